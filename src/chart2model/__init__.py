@@ -1,0 +1,69 @@
+"""From health records and notes to a validated clinical phenotype or risk model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from chart2model.errors import UserError
+from chart2model.version import __version__
+
+if TYPE_CHECKING:
+    from chart2model.metrics.arrays import c_statistic
+    from chart2model.metrics.evaluation import Evaluation
+    from chart2model.metrics.metric import Metric
+    from chart2model.models.model import Model
+    from chart2model.models.model_file import load_model
+    from chart2model.models.scoring import predict
+    from chart2model.report.pages import write_report
+    from chart2model.study.demo import demo
+    from chart2model.study.draft import init
+    from chart2model.study.results import Results
+    from chart2model.study.run import run
+    from chart2model.tables.settings import ReadSettings
+    from chart2model.validation.external import evaluate, validate
+
+# Loaded on first use, so that `chart2model --help` does not wait for numpy and polars.
+_HOMES = {
+    "c_statistic": "metrics.arrays",
+    "Evaluation": "metrics.evaluation",
+    "Metric": "metrics.metric",
+    "Model": "models.model",
+    "load_model": "models.model_file",
+    "predict": "models.scoring",
+    "write_report": "report.pages",
+    "demo": "study.demo",
+    "init": "study.draft",
+    "Results": "study.results",
+    "run": "study.run",
+    "ReadSettings": "tables.settings",
+    "evaluate": "validation.external",
+    "validate": "validation.external",
+}
+
+__all__ = [
+    "Evaluation",
+    "Metric",
+    "Model",
+    "ReadSettings",
+    "Results",
+    "UserError",
+    "__version__",
+    "c_statistic",
+    "demo",
+    "evaluate",
+    "init",
+    "load_model",
+    "predict",
+    "run",
+    "validate",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,4 @@
+from chart2model.cli import main
+
+if __name__ == "__main__":
+    main()

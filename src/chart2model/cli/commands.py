@@ -1,0 +1,195 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from chart2model.cli import options as shared
+from chart2model.cli import show
+from chart2model.errors import UserError, counted
+from chart2model.tables.files import refuse_to_overwrite, write_files
+from chart2model.version import __version__
+
+# Typer's own tracebacks can print local variables, which may hold patient data.
+app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"chart2model {__version__}")
+        raise Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From health records to a validated clinical risk model."""
+
+
+@app.command()
+def demo(out: Annotated[Path, Option(metavar="DIR", help="The folder to make.")] = Path("demo")) -> None:
+    """Run a whole study on synthetic patients."""
+    from chart2model import demo
+
+    with show.progress() as progress:
+        results = demo(out, progress)
+    show.study(results, out)
+    print(f"The patients are synthetic. To start a study of your own, copy {out / 'study.toml'}.")
+
+
+@app.command()
+def init(
+    data: shared.DataFile,
+    out: Annotated[Path, Option(metavar="FILE", help="The study file to write; - prints it.")] = Path("study.toml"),
+    outcome: Annotated[str | None, Option(metavar="COL", help="The outcome. Otherwise it is guessed.")] = None,
+    event: shared.Event = None,
+    sheet: shared.Sheet = None,
+    decimal: shared.DecimalMark = None,
+    limits: shared.LimitRule = None,
+    missing: shared.Missing = None,
+) -> None:
+    """Write a commented study file, made from the data."""
+    from chart2model import init
+
+    if out.exists():
+        raise UserError(f"{out} already exists, and would be overwritten. Choose another name with --out.")
+    text = init(
+        data, outcome=outcome, event=event, folder=out.parent, settings=shared.reading(sheet, decimal, limits, missing)
+    )
+    if str(out) == "-":
+        print(text, end="")
+        return
+    write_files({out: text.encode()})
+    print(f"Wrote {out}. Check its outcome and predictors, then: chart2model run {out} --out results")
+
+
+@app.command()
+def run(
+    study: Annotated[Path, Argument(metavar="STUDY", help="A study file.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report, the model and the results.")],
+    seed: Annotated[int | None, Option(min=0, help="In place of the study's own.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Threads. They change the speed, never the results.")] = None,
+    json: shared.Json = False,
+) -> None:
+    """Fit and validate a study's models, and write the report."""
+    from chart2model import run
+
+    with show.progress() as progress:
+        results = run(study, out, seed=seed, workers=workers, progress=progress)
+    if json:
+        show.as_json(results.to_dict())
+    else:
+        show.study(results, out)
+
+
+@app.command()
+def predict(
+    model: shared.ModelFile,
+    data: shared.DataFile,
+    out: Annotated[Path, Option(metavar="FILE", help="The table of risks. Its extension picks the format.")],
+    same_units: shared.SameUnits = None,
+    sheet: shared.Sheet = None,
+    decimal: shared.DecimalMark = None,
+    limits: shared.LimitRule = None,
+    missing: shared.Missing = None,
+) -> None:
+    """Give each row its risk, in the input's order."""
+    from chart2model import predict
+    from chart2model.tables.write import check_format, write_table
+
+    refuse_to_overwrite(out, data, model)
+    check_format(out)
+    risks = predict(model, data, same_units=same_units or (), settings=shared.reading(sheet, decimal, limits, missing))
+    write_table(risks, out)
+    print(f"Wrote the risks of {counted(risks.height, 'row')} to {out}.")
+    for column, what in (("imputed", "a missing value"), ("outside_range", "a value outside the model's range")):
+        if flagged := risks[column].count():
+            print(f'{counted(flagged, "row")} had {what}: see the column "{column}".')
+
+
+@app.command()
+def validate(
+    model: shared.ModelFile,
+    data: shared.DataFile,
+    outcome: Annotated[str | None, Option(metavar="COL", help="The outcome, if not named as in the study.")] = None,
+    event: shared.Event = None,
+    threshold: shared.Thresholds = None,
+    beta: shared.Beta = 1,
+    same_units: shared.SameUnits = None,
+    json: shared.Json = False,
+    report: shared.ReportFile = None,
+    weight: shared.Weight = None,
+    stratum: shared.Stratum = None,
+    id: shared.Id = None,
+    finite_population: shared.FinitePopulation = False,
+    sheet: shared.Sheet = None,
+    decimal: shared.DecimalMark = None,
+    limits: shared.LimitRule = None,
+    missing: shared.Missing = None,
+) -> None:
+    """Measure a saved model on new patients."""
+    from chart2model import validate
+
+    evaluation = validate(
+        model,
+        data,
+        outcome=outcome,
+        event=event,
+        weight=weight,
+        stratum=stratum,
+        id=id,
+        finite_population=finite_population,
+        thresholds=threshold,
+        beta=beta,
+        same_units=same_units or (),
+        settings=shared.reading(sheet, decimal, limits, missing),
+    )
+    show.evaluation(evaluation, json, report, "External validation", [data, model])
+
+
+@app.command()
+def evaluate(
+    data: shared.DataFile,
+    outcome: Annotated[str, Option(metavar="COL", help="What happened: yes or no.")],
+    risk: Annotated[str, Option(metavar="COL", help="The predicted probability.")],
+    against: Annotated[str | None, Option(metavar="COL", help="Other risks to compare with.")] = None,
+    event: shared.Event = None,
+    threshold: shared.Thresholds = None,
+    beta: shared.Beta = 1,
+    fitted_here: Annotated[
+        bool, Option("--fitted-here", help="The model was fitted to these rows: Hosmer-Lemeshow loses 2 df.")
+    ] = False,
+    json: shared.Json = False,
+    report: shared.ReportFile = None,
+    weight: shared.Weight = None,
+    stratum: shared.Stratum = None,
+    id: shared.Id = None,
+    finite_population: shared.FinitePopulation = False,
+    sheet: shared.Sheet = None,
+    decimal: shared.DecimalMark = None,
+    limits: shared.LimitRule = None,
+    missing: shared.Missing = None,
+) -> None:
+    """Measure a column of predicted risks."""
+    from chart2model import evaluate
+
+    evaluation = evaluate(
+        data,
+        outcome,
+        risk,
+        against=against,
+        event=event,
+        weight=weight,
+        stratum=stratum,
+        id=id,
+        finite_population=finite_population,
+        thresholds=threshold,
+        beta=beta,
+        fitted_here=fitted_here,
+        settings=shared.reading(sheet, decimal, limits, missing),
+    )
+    show.evaluation(evaluation, json, report, f"Performance of {risk}", [data])

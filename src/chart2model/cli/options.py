@@ -1,0 +1,50 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from chart2model.tables.settings import Limits, ReadSettings
+
+DESIGN, READING = "How the rows were sampled", "Reading the table"
+
+DataFile = Annotated[
+    Path, Argument(metavar="DATA", help="A table: CSV, TSV, Parquet, JSON Lines, Excel, SAS, Stata or SPSS.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+ReportFile = Annotated[Path | None, Option("--report", metavar="FILE", help="Write an HTML report.")]
+Event = Annotated[str | None, Option(metavar="LABEL", help="The outcome's label for the event, if it is not 1 or yes.")]
+Thresholds = Annotated[
+    list[float] | None, Option("--threshold", metavar="RISK", help="Give sensitivity, PPV and so on here. Repeatable.")
+]
+Beta = Annotated[float, Option(help="The beta of the F-beta score.")]
+SameUnits = Annotated[
+    list[str] | None, Option(metavar="COL", help="Trust that this column is in the model's units. Repeatable.")
+]
+Weight = Annotated[str | None, Option(metavar="COL", help="Sampling weights.", rich_help_panel=DESIGN)]
+Stratum = Annotated[str | None, Option(metavar="COL", help="Sampling strata.", rich_help_panel=DESIGN)]
+Id = Annotated[
+    str | None, Option("--id", metavar="COL", help="The patient, if some have several rows.", rich_help_panel=DESIGN)
+]
+FinitePopulation = Annotated[
+    bool, Option("--finite-population", help="Apply the finite-population correction.", rich_help_panel=DESIGN)
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.", rich_help_panel=READING)]
+DecimalMark = Annotated[
+    Literal[".", ","] | None, Option("--decimal", help="The decimal mark.", rich_help_panel=READING)
+]
+LimitRule = Annotated[
+    Limits | None, Option("--limits", help="Read <5 as 5, as 2.5 or as missing.", rich_help_panel=READING)
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT", help="Another mark of a missing value. Repeatable.", rich_help_panel=READING),
+]
+
+
+def reading(
+    sheet: str | None, decimal: Literal[".", ","] | None, limits: Limits | None, missing: list[str] | None
+) -> ReadSettings:
+    return ReadSettings(sheet=sheet, decimal=decimal, limits=limits, missing=tuple(missing or ()))

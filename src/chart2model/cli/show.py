@@ -1,0 +1,94 @@
+"""What the commands print. Results go to standard output, and progress to standard error."""
+
+import json
+import sys
+import textwrap
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chart2model.tables.files import refuse_to_overwrite
+
+if TYPE_CHECKING:
+    from chart2model.metrics.evaluation import Evaluation
+    from chart2model.study.results import Results
+    from chart2model.validation.workers import Progress
+
+SECONDS_BETWEEN_LINES = 2
+
+
+@contextmanager
+def progress() -> Iterator["Progress"]:
+    """A bar on a terminal, and an occasional line in a log."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading and fitting", total=None)
+        yield lambda what, done, total: bar.update(task, description=escape(what), completed=done, total=total)
+
+
+def _progress_lines() -> "Progress":
+    last = time.monotonic()
+
+    def line(what: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > SECONDS_BETWEEN_LINES:
+            print(f"{what}: {done} of {total}", file=sys.stderr, flush=True)
+            last = time.monotonic()
+
+    return line
+
+
+def as_json(document: dict[str, Any]) -> None:
+    print(json.dumps(document, allow_nan=False))
+
+
+def study(results: "Results", out: Path) -> None:
+    findings = results.findings
+    print(findings.title, textwrap.fill(" ".join(findings.summary), 100), "", sep="\n\n", end="")
+    _bullets(findings.worries)
+    print(f"\nOpen {out / 'report.html'}. The model is {out / 'model.json'}.")
+
+
+def evaluation(result: "Evaluation", in_json: bool, report: Path | None, title: str, inputs: Sequence[Path]) -> None:
+    from chart2model.report.wording import METRICS, as_percent, p_value, percent
+
+    if report:
+        from chart2model.report.pages import write_report
+
+        refuse_to_overwrite(report, *inputs)
+        write_report(result, report, title)
+    if in_json:
+        as_json(result.to_dict())
+        return
+    print(f"{result.n:,} rows, {len(result.predictions.cases):,} with the event. Estimates, with 95% intervals:\n")
+    for name, wording in METRICS.items():
+        if name in result.metrics:
+            print(f"{wording.title:<27}{result.metrics[name]:,.{wording.digits}f}")
+    for grouping, test in result.hosmer_lemeshow.items():
+        if p_value(test.p):
+            print(
+                f"{'Hosmer-Lemeshow ' + grouping.upper():<27}{test.statistic:.2f} on {test.df} df, p {p_value(test.p)}"
+            )
+    thresholds = result.performance.thresholds
+    print(f"\n{'At a threshold of':<19}" + "".join(f"{percent(at):<23}" for at in thresholds.at).rstrip())
+    measures = thresholds.measures(result.beta)
+    for name in ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f_beta", "net_benefit"):
+        cells = (f"{as_percent(measures[name][index]):<23}" for index in range(len(thresholds.at)))
+        print(f"{name + ', %':<19}" + "".join(cells).rstrip())
+    print()
+    _bullets(result.notes)
+    if report:
+        print(f"Open {report}.")
+
+
+def _bullets(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        print(textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  "))

@@ -1,0 +1,1 @@
+"""Solvers, spline bases, sampling designs and folds, on plain arrays."""

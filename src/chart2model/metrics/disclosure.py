@@ -1,0 +1,100 @@
+"""What a shareable file may show, so that it shows no single patient."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+
+import numpy as np
+
+from chart2model.fitting.arrays import Bools, Floats, Ints
+from chart2model.fitting.quantiles import quantiles_of_sorted
+from chart2model.metrics.hosmer_lemeshow import RiskGroups
+from chart2model.metrics.predictions import Predictions
+
+FEWEST = 5  # counts from 1 to one below this are hidden
+
+
+def is_small(counts: Ints | int) -> Bools:
+    return np.logical_and(np.greater(counts, 0), np.less(counts, FEWEST))
+
+
+def hidden_rows(counts: Ints, already: Bools | bool = False) -> Bools:
+    """Which rows of a table of counts to hide, when its column totals are public.
+
+    A row with a small cell is hidden whole. More rows follow, smallest first, until the totals give nothing away.
+    """
+    hidden = is_small(counts).any(axis=1) | already
+    for row in np.argsort(counts.sum(axis=1), kind="stable"):
+        if not hidden.any() or (hidden.sum() > 1 and not is_small(counts[hidden].sum(axis=0)).any()):
+            break
+        hidden[row] |= counts[row].any()
+    return hidden
+
+
+def rounded(value: float, digits: int = 2) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def rounded_within(value: float, width: float, direction: str = ROUND_HALF_EVEN) -> float:
+    """Two significant digits, or finer where values lie close together, as years and temperatures do."""
+    sizes = [size for size in (abs(value), 3 * width) if size > 0]
+    step = Decimal(1).scaleb(math.floor(math.log10(min(sizes, default=1))) - 1)
+    return float((Decimal(repr(float(value))) / step).to_integral_value(direction) * step)
+
+
+def rounded_range(low: float, high: float) -> tuple[float, float]:
+    """A range widened to round numbers.
+
+    >>> rounded_range(19.027, 101.3), rounded_range(1995, 2003)
+    ((19.0, 110.0), (1995.0, 2003.0))
+    """
+    return rounded_within(low, high - low, ROUND_FLOOR), rounded_within(high, high - low, ROUND_CEILING)
+
+
+def curve_thresholds(predictions: Predictions) -> Floats:
+    """Round thresholds that cover the risks, with either no patient or at least five between one and the next."""
+    spread = quantiles_of_sorted(predictions.risk, np.arange(1, 50) / 50, predictions.mass)
+    candidates = np.unique([*map(rounded, spread), *(np.arange(1, 100) / 100)])
+    candidates = candidates[(candidates > 0) & (candidates < 1)]
+    return candidates[_safe_cuts(predictions, predictions.risk.searchsorted(candidates))]
+
+
+def singles_out(predictions: Predictions, threshold: float) -> bool:
+    """Whether a threshold leaves 1 to 4 patients on one side."""
+    return not _safe_cuts(predictions, predictions.risk.searchsorted([threshold]))[0]
+
+
+def shareable_groups(predictions: Predictions, groups: RiskGroups) -> RiskGroups:
+    """Merges each group that has 1 to 4 patients with, or without, the event into its neighbour."""
+    ends, kept, start = np.cumsum(groups.rows), [], 0
+    for edge, end in zip(groups.upper[:-1], ends[:-1], strict=True):
+        if _is_safe_group(predictions, start, end) and _is_safe_group(predictions, end, ends[-1]):
+            kept.append(edge)
+            start = end
+    low, high = rounded_range(groups.lower[0], groups.upper[-1])
+    return RiskGroups.of(predictions, np.array([low, *kept, min(high, 1)]))
+
+
+def _is_safe_group(predictions: Predictions, start: int, end: int) -> bool:
+    outcomes = predictions.outcome[start:end]
+    return not any(is_small(_patients(predictions, start + np.flatnonzero(rows))) for rows in (outcomes, ~outcomes))
+
+
+def _safe_cuts(predictions: Predictions, cuts: Ints) -> Bools:
+    safe, start, size = np.zeros(len(cuts), dtype=bool), 0, len(predictions.risk)
+    for index, cut in enumerate(cuts):
+        if not any(is_small(_patients(predictions, range(*band))) for band in ((start, cut), (cut, size))):
+            safe[index], start = True, cut
+    return safe
+
+
+def _patients(predictions: Predictions, rows: Ints | range) -> int:
+    """The number of patients in some rows, counted only as far as matters."""
+    patient = predictions.sampling.patient
+    if patient is None:
+        return len(rows)
+    seen = set()
+    for row in rows:
+        seen.add(patient[row])
+        if len(seen) == FEWEST:
+            break
+    return len(seen)

@@ -1,0 +1,164 @@
+"""Everything that is measured about a set of binary predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from chart2model.errors import StudyError, counted
+from chart2model.fitting.arrays import Floats
+from chart2model.metrics import accuracy, calibration, discrimination
+from chart2model.metrics.disclosure import FEWEST, curve_thresholds, rounded
+from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow, hosmer_lemeshow
+from chart2model.metrics.metric import Metric, Statistic, finite
+from chart2model.metrics.predictions import Predictions
+from chart2model.metrics.smooth_calibration import SmoothCalibration
+from chart2model.metrics.thresholds import Thresholds
+from chart2model.tables.table import Origin
+
+GROUPINGS: tuple[Grouping, ...] = ("c", "h")
+DEFAULT_THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
+DECISION_THRESHOLDS = np.arange(1, 100) / 100
+
+
+def core_statistics(predictions: Predictions, line: calibration.CalibrationLine) -> dict[str, Statistic]:
+    """The statistics that keep their meaning from one sample to the next, and so can be validated."""
+    return {
+        "c_statistic": discrimination.c_statistic(predictions),
+        "average_precision": discrimination.average_precision(predictions),
+        **accuracy.squared_error_scores(predictions),
+        "log_loss": accuracy.log_loss(predictions),
+        **accuracy.r_squared(predictions),
+        "r2_tjur": discrimination.discrimination_slope(predictions),
+        "observed_to_expected": calibration.observed_to_expected(predictions),
+        "calibration_intercept": line.in_the_large,
+        "calibration_slope": line.slope,
+        "recalibration_intercept": line.intercept,
+    }
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Metrics and curves, however they were estimated."""
+
+    metrics: dict[str, Metric]
+    calibration: SmoothCalibration
+    curves: Thresholds  # at thresholds coarse enough to show no single patient
+    thresholds: Thresholds  # at those that the user asked for
+
+    def metrics_dict(self) -> dict[str, Any]:
+        return {name: metric.to_dict() for name, metric in self.metrics.items()}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The performance of risks taken as given. Each part is worked out when it is first used."""
+
+    predictions: Predictions
+    at: Sequence[float] = DEFAULT_THRESHOLDS
+    beta: float = 1
+    fitted_here: bool = False
+    left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
+    comparison: dict[str, Statistic] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+    source: Origin | None = None
+    outcome: str = "the event"
+
+    def __post_init__(self) -> None:
+        if not self.at or not all(0 < threshold < 1 for threshold in self.at):
+            raise StudyError("A threshold is a risk between 0 and 1, such as 0.1 for 10%.")
+        if not 0 < self.beta < 1e6:
+            raise StudyError("beta must be a positive number, such as 0.5, 1 or 2.")
+
+    @property
+    def n(self) -> int:
+        return self.predictions.sampling.size
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return self.performance.metrics
+
+    @cached_property
+    def line(self) -> calibration.CalibrationLine:
+        return calibration.calibration_line(self.predictions)
+
+    @cached_property
+    def statistics(self) -> dict[str, Statistic]:
+        return core_statistics(self.predictions, self.line)
+
+    @cached_property
+    def performance(self) -> Performance:
+        predictions = self.predictions
+        smooth = SmoothCalibration.of(predictions)
+        fit = {"spiegelhalter_z": calibration.spiegelhalter_z(predictions), **accuracy.residual_sums(predictions)}
+        return Performance(
+            _metrics(self.statistics) | smooth.metrics | _metrics(fit | self.comparison),
+            smooth,
+            Thresholds.of(predictions, curve_thresholds(predictions)),
+            Thresholds.of(predictions, np.unique(self.at)),
+        )
+
+    @cached_property
+    def hosmer_lemeshow(self) -> dict[Grouping, HosmerLemeshow]:
+        return {grouping: hosmer_lemeshow(self.predictions, grouping, self.fitted_here) for grouping in GROUPINGS}
+
+    @property
+    def spiegelhalter_p(self) -> float:
+        return calibration.two_sided_p(self.metrics["spiegelhalter_z"].estimate)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader needs to know before quoting the numbers."""
+        predictions = self.predictions
+        notes = [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
+        notes += self.remarks
+        if not np.isfinite(predictions.log_odds[[0, -1]]).all():
+            notes.append(
+                "Risks of exactly 0 or 1 have no logit, so the calibration intercept and slope leave them out."
+            )
+        if not np.isfinite(self.metrics["log_loss"].estimate):
+            notes.append("A risk of exactly 0 or 1 proved wrong, so the log loss is infinite and R² has no value.")
+        if np.isnan(self.metrics["calibration_slope"].estimate):
+            notes.append(
+                "The calibration slope has no finite value: the risks are all equal, or separate the outcomes."
+            )
+        if not predictions.sampling.is_simple:
+            notes.append(
+                "The Hosmer-Lemeshow tests are left out: they are invalid with weights, strata or repeated patients."
+            )
+        return notes
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame([{"metric": name, **metric.to_dict()} for name, metric in self.metrics.items()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Exact, small counts included. What is meant for sharing is the report."""
+        decisions = Thresholds.of(self.predictions, DECISION_THRESHOLDS)
+        smooth = self.performance.calibration
+        return {
+            "n": self.n,
+            "events": len(self.predictions.cases),
+            "patients": self.predictions.sampling.patients,
+            "left_out": self.left_out,
+            "metrics": self.performance.metrics_dict(),
+            "spiegelhalter_p": finite(self.spiegelhalter_p),
+            "hosmer_lemeshow": {grouping: test.to_dict() for grouping, test in self.hosmer_lemeshow.items()},
+            "thresholds": self.performance.thresholds.to_list(self.beta),
+            "calibration_curve": smooth.curve(calibration_grid(self.predictions)).to_dict("risk"),
+            "net_benefit": decisions.net_benefit().to_dict("threshold")
+            | {"treat_all": decisions.net_benefit_of_treating_all().estimate.tolist()},
+            "notes": self.notes,
+        }
+
+
+def calibration_grid(predictions: Predictions) -> Floats:
+    """Even steps over the range of risks, less the few patients at either end."""
+    trim = min(max(FEWEST, len(predictions.risk) // 500), (len(predictions.risk) - 1) // 2)
+    return np.linspace(rounded(predictions.risk[trim]), rounded(predictions.risk[-1 - trim]), 51)
+
+
+def _metrics(statistics: dict[str, Statistic]) -> dict[str, Metric]:
+    return {name: statistic.metric() for name, statistic in statistics.items()}

@@ -1,0 +1,94 @@
+"""An estimate with its 95% interval."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from chart2model.fitting.arrays import Floats
+from chart2model.fitting.logistic import expit, logit
+
+Z = 1.959963984540054  # the normal distribution's 97.5th percentile
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A part that the data cannot give is NaN here, and null in JSON."""
+
+    estimate: float
+    lower: float = math.nan
+    upper: float = math.nan
+
+    def to_dict(self) -> dict[str, float | None]:
+        return {"estimate": finite(self.estimate), "lower": finite(self.lower), "upper": finite(self.upper)}
+
+    def __format__(self, spec: str) -> str:
+        """
+        >>> f"{Metric(0.8124, 0.79, 0.8351):.2f}"
+        '0.81 (0.79 to 0.84)'
+        """
+        if not math.isfinite(self.estimate):
+            return "not estimable" if math.isnan(self.estimate) else "infinite"
+        estimate, lower, upper = (
+            format(part, "z" + (spec or ".3f")) for part in (self.estimate, self.lower, self.upper)
+        )
+        return f"{estimate} ({lower} to {upper})" if math.isfinite(self.lower + self.upper) else estimate
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A metric at each value of something, such as a threshold."""
+
+    at: Floats
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+    def __getitem__(self, index: int) -> Metric:
+        return Metric(float(self.estimate[index]), float(self.lower[index]), float(self.upper[index]))
+
+    def to_dict(self, along: str) -> dict[str, list[float | None]]:
+        parts = {along: self.at, "estimate": self.estimate, "lower": self.lower, "upper": self.upper}
+        return {name: [finite(value) for value in values] for name, values in parts.items()}
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A value whose standard error is worked out only on request, since resampling needs just the value."""
+
+    value: float
+    standard_error: Callable[[], float]
+    scale: Literal["plain", "log", "logit"] = "plain"  # on which the interval is symmetric
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    def metric(self) -> Metric:
+        return self.around(self.value)
+
+    def around(self, value: float, extra_variance: float = 0) -> Metric:
+        """This statistic's interval, moved to another value and perhaps widened."""
+        if not math.isfinite(value):
+            return Metric(value)
+        low, high = self.bounds
+        value = min(max(value, low), high)
+        margin = Z * math.sqrt(self.standard_error() ** 2 + extra_variance)
+        if self.scale == "logit" and 0 < value < 1:
+            lower, upper = logit_interval(np.array(value), np.array(margin))
+        elif self.scale == "log" and value > 0:
+            lower, upper = value * np.exp(np.clip([-margin / value, margin / value], -700, 700))
+        else:
+            lower, upper = np.clip([value - margin, value + margin], low, high)
+        return Metric(value, float(lower), float(upper))
+
+
+UNDEFINED = Statistic(math.nan, lambda: math.nan)
+
+
+def logit_interval(share: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    spread = margin / (share * (1 - share))
+    return expit(logit(share) - spread), expit(logit(share) + spread)

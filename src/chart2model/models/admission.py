@@ -1,0 +1,78 @@
+"""Decides which of a table's rows can be used, counts the others, and reads the outcome and the design."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from chart2model.errors import DataError, counted
+from chart2model.fitting.arrays import Bools
+from chart2model.fitting.sampling import Sampling
+from chart2model.models.document import Document
+from chart2model.models.rows import Target
+from chart2model.tables.labels import read_groups, read_outcome, read_patients
+from chart2model.tables.numbers import read_numbers
+from chart2model.tables.table import Table
+
+
+class DesignColumns(Document):
+    id: str | None = None
+    weight: str | None = None
+    stratum: str | None = None
+    finite_population: bool = False
+
+    @property
+    def design_names(self) -> list[str]:
+        return [name for name in (self.id, self.weight, self.stratum) if name]
+
+
+@dataclass(frozen=True)
+class Admitted:
+    table: Table
+    kept: Bools  # of the original rows
+    target: Target
+    outcome: Bools
+    sampling: Sampling
+    left_out: dict[str, int]
+
+
+def admit(
+    table: Table, column: str, event: str | None, design: DesignColumns, unusable: Mapping[str, Bools] | None = None
+) -> Admitted:
+    """Leaves out rows with no outcome, with a weight of zero, or marked `unusable`. Each is counted once."""
+    outcome = read_outcome(table, column, event)
+    reasons = {"no outcome": np.isnan(outcome.values), **(unusable or {})}
+    weights = read_numbers(table, design.weight) if design.weight else None
+    if weights is not None:
+        reasons["a weight of zero"] = weights == 0
+    kept, left_out = np.ones(len(table), dtype=bool), {}
+    for reason, rows in reasons.items():
+        if count := int(np.count_nonzero(rows & kept)):
+            left_out[reason] = count
+            kept &= ~rows
+    if left_out:
+        table = table.filter(pl.Series(kept))
+    events = outcome.values[kept] == 1
+    if events.all() or not events.any():
+        raise DataError(
+            f'{table.source}, column "{column}": {"all" if events.any() else "none"} of the '
+            f"{counted(len(table), 'usable row')} had the event"
+            + "".join(f"; {count:,} left out for {reason}" for reason, count in left_out.items())
+            + ". Rows both with and without it are needed."
+        )
+    if design.weight and weights is not None:
+        weights = weights[kept]
+        fix = "A sampling weight is 1 over the row's chance of being sampled."
+        table.refuse(design.weight, pl.Series(np.isnan(weights) | (weights < 0)), "a missing or negative weight", fix)
+    sampling = Sampling.of(
+        len(table),
+        weights,
+        read_groups(table, design.stratum, "stratum") if design.stratum else None,
+        read_patients(table, design.id) if design.id else None,
+        design.finite_population,
+    )
+    if sampling.patients < 2:
+        raise DataError(f'{table.source}, column "{design.id}": every row has the same id. Name the patient id column.')
+    target = Target(column=column, event=outcome.event, non_event=outcome.non_event)
+    return Admitted(table, kept, target, events, sampling, left_out)

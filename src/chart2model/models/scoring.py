@@ -1,0 +1,132 @@
+"""Applies a saved model to a new table."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from chart2model.errors import ModelError, counted, suggestion
+from chart2model.fitting.arrays import Bools, Floats
+from chart2model.models.model import Model, Reading
+from chart2model.models.model_file import load_model
+from chart2model.models.predictors import Category, Number
+from chart2model.models.units import outside_range, sign_of_other_units
+from chart2model.tables.labels import quoted, read_labels
+from chart2model.tables.numbers import read_numbers
+from chart2model.tables.read import Data, read_table
+from chart2model.tables.settings import ReadSettings
+from chart2model.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Scores:
+    risk: Floats
+    imputed: dict[str, Bools]
+    outside_range: dict[str, Bools]
+
+    @property
+    def remarks(self) -> list[str]:
+        kinds = (
+            ("was missing, and imputed,", self.imputed),
+            ("lies outside the range that the model has seen", self.outside_range),
+        )
+        return [
+            f"{name} {what} in {counted(int(rows.sum()), 'row')}."
+            for what, flags in kinds
+            for name, rows in flags.items()
+        ]
+
+    def to_frame(self) -> pl.DataFrame:
+        """`imputed` and `outside_range` list the predictors that were so, in each row."""
+
+        def listed(flags: dict[str, Bools]) -> pl.Expr:
+            names = [pl.when(pl.Series(rows)).then(pl.lit(name)) for name, rows in flags.items()]
+            return (
+                pl.concat_str(names, separator="; ", ignore_nulls=True).replace("", None)
+                if names
+                else pl.lit(None, pl.String)
+            )
+
+        return pl.DataFrame({"risk": self.risk}).with_columns(
+            imputed=listed(self.imputed), outside_range=listed(self.outside_range)
+        )
+
+
+def predict(
+    model: Model | str | Path, data: Data, *, same_units: Collection[str] = (), settings: ReadSettings | None = None
+) -> pl.DataFrame:
+    """Each row's risk, in the input's order, beside its id if the table has the study's id column.
+
+    A column that seems to be in other units is an error, unless it is named in `same_units`.
+    """
+    model = model if isinstance(model, Model) else load_model(model)
+    table = read_for(model, data, settings)
+    return with_ids(score(model, table, same_units).to_frame(), table, model.reading.id if model.reading else None)
+
+
+def with_ids(frame: pl.DataFrame, table: Table, id_column: str | None) -> pl.DataFrame:
+    if not id_column or not table.has(id_column):
+        return frame
+    ids = table.text(id_column).alias(f"{id_column}_id" if id_column in frame.columns else id_column)
+    return pl.DataFrame([ids, *frame])
+
+
+def read_for(model: Model, data: Data, settings: ReadSettings | None, also: Sequence[str] = ()) -> Table:
+    settings, reading = settings or ReadSettings(), model.reading or Reading()
+    settings = replace(
+        settings, missing=(*settings.missing, *reading.missing), limits=settings.limits or reading.limits
+    )
+    return read_table(data, settings, [*model.names, *also])
+
+
+def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Scores:
+    if absent := [name for name in model.names if not table.has(name)]:
+        spare = [name for name in table.names if name not in model.names]
+        raise ModelError(
+            f"{table.source} has no column {', '.join(f'{chr(34)}{name}{chr(34)}' for name in absent)}, which the model "
+            f"needs.{suggestion(absent[0], spare)} Add or rename it."
+        )
+    columns, outside = {}, {}
+    for predictor in model.predictors:
+        if isinstance(predictor, Category):
+            values = _read_category(table, predictor)
+        else:
+            values = _read_number(table, predictor, predictor.name in same_units)
+            outside[predictor.name] = outside_range(predictor, values)
+        if len(table) >= 20 and np.isnan(values).all():
+            raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
+        columns[predictor.name] = values
+    imputed = {name: np.isnan(values) for name, values in columns.items()}
+    return Scores(model.risk(columns, len(table)), _only_raised(imputed), _only_raised(outside))
+
+
+def _only_raised(flags: dict[str, Bools]) -> dict[str, Bools]:
+    return {name: rows for name, rows in flags.items() if rows.any()}
+
+
+def _read_category(table: Table, predictor: Category) -> Floats:
+    labels = read_labels(table, predictor.name, keep=predictor.levels)
+    positions = labels.positions_in(predictor.levels)
+    if (unseen := positions < 0).any():
+        first = labels.levels[int(labels.codes[unseen][0])]
+        table.refuse(
+            predictor.name,
+            pl.Series(unseen),
+            f"a category that the model has not seen, such as {quoted(first)},",
+            f'The model knows {", ".join(map(quoted, predictor.levels))}. Recode the cells or, if they mean "unknown", '
+            "pass that label to --missing.",
+        )
+    return positions
+
+
+def _read_number(table: Table, predictor: Number, same_units: bool) -> Floats:
+    values = read_numbers(table, predictor.name)
+    if not same_units and (sign := sign_of_other_units(predictor, values)):
+        raise ModelError(
+            f'{table.source}, column "{predictor.name}" seems to be in other units: {sign}'
+            f"{f' {predictor.unit}' if predictor.unit else ''}. Convert it. If the units are the same and these "
+            f"patients really differ so much, pass --same-units {predictor.name}."
+        )
+    return values

@@ -1,0 +1,83 @@
+"""The table of patients' characteristics, and the count of missing values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from chart2model.fitting.arrays import Bools, Floats
+from chart2model.metrics.disclosure import FEWEST, hidden_rows, is_small, rounded_within
+from chart2model.models.imputation import fill_value
+from chart2model.models.predictors import Category, Number
+from chart2model.models.rows import Rows
+
+HIDDEN = "*"
+GROUPS = ("all", "with the event", "without the event")
+
+
+@dataclass(frozen=True)
+class Line:
+    level: str
+    exact: list[str]
+    shown: list[str]
+
+
+@dataclass(frozen=True)
+class Characteristic:
+    predictor: Number | Category
+    lines: list[Line]
+    missing: int
+    missing_shown: int | str
+    fill: str
+
+
+def characteristics(rows: Rows) -> list[Characteristic]:
+    """Of the rows themselves: unweighted, and before imputation."""
+    groups = (np.ones(len(rows), dtype=bool), rows.outcome, ~rows.outcome)
+    found = []
+    for name, predictor in rows.predictors.items():
+        values = rows.columns[name]
+        gaps = np.isnan(values)
+        missing = int(gaps.sum())
+        shown: int | str = f"<{FEWEST}" if is_small(rows.sampling.patients_among(gaps)) else missing
+        if isinstance(predictor, Category):
+            lines = _level_lines(rows, predictor, values, groups)
+            if shown and shown == missing and lines[-1].shown[0] == HIDDEN:
+                shown = HIDDEN
+        else:
+            exact = [_quartiles(values[group & ~gaps]) for group in groups]
+            few = any(rows.sampling.patients_among(group & ~gaps) < FEWEST for group in groups)
+            too_few = rows.sampling.patients_among(~gaps) < FEWEST
+            lines = [Line("", exact, [HIDDEN if too_few else exact[0], HIDDEN, HIDDEN] if few else exact)]
+        found.append(
+            Characteristic(predictor, lines, missing, shown, predictor.show(fill_value(rows, name)) if missing else "")
+        )
+    return found
+
+
+def exact_table(found: list[Characteristic]) -> pl.DataFrame:
+    cells = [(each.predictor.name, line.level, *line.exact, each.missing) for each in found for line in each.lines]
+    return pl.DataFrame(cells, ["predictor", "level", *GROUPS, "missing"], orient="row")
+
+
+def _level_lines(rows: Rows, predictor: Category, values: Floats, groups: tuple[Bools, ...]) -> list[Line]:
+    members = [(label, values == level) for level, label in enumerate(predictor.levels)]
+    members += [("missing", np.isnan(values))] if np.isnan(values).any() else []
+    patients = np.array([[rows.sampling.patients_among(member & group) for group in groups] for _, member in members])
+    totals_hidden = hidden_rows(patients[:, :1])
+    parts_hidden = hidden_rows(patients[:, 1:], totals_hidden)
+    lines = []
+    for (label, member), total_hidden, part_hidden in zip(members, totals_hidden, parts_hidden, strict=True):
+        exact = [f"{(member & group).sum():,} ({(member & group).sum() / group.sum():.1%})" for group in groups]
+        hide = (total_hidden, part_hidden, part_hidden)
+        lines.append(Line(label, exact, [HIDDEN if hidden else cell for cell, hidden in zip(exact, hide, strict=True)]))
+    return lines
+
+
+def _quartiles(values: Floats) -> str:
+    if not len(values):
+        return ""
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
+    return "{:.10g} ({:.10g} to {:.10g})".format(
+        *(rounded_within(value, upper - lower) for value in (median, lower, upper))
+    )

@@ -1,0 +1,186 @@
+"""Drafts a commented study file from a table."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from chart2model.errors import DataError
+from chart2model.fitting.arrays import Bools, Floats
+from chart2model.metrics.discrimination import c_statistic
+from chart2model.metrics.predictions import Predictions
+from chart2model.models.predictors import Category, Number, looks_like_codes, read_predictor
+from chart2model.tables.dates import looks_like_dates
+from chart2model.tables.labels import LONGEST_LABEL_SHOWN, is_yes_or_no, read_labels, read_outcome
+from chart2model.tables.read import read_table
+from chart2model.tables.settings import ReadSettings
+from chart2model.tables.table import Table
+
+ID_NAME = re.compile(
+    r"(?i)^(?:(?:patient|pat|pt|person|subject|participant|study|record)[_ .]?)?(?:id|no|number)$|^(?:mrn|pid|patient)$"
+)
+OUTCOME_NAME = re.compile(r"(?i)outcome|death|died|dead|mortality|event|status|target|label|^y$|^case$|readmi|^day\d+$")
+FOLLOW_UP_NAME = re.compile(r"(?i)time$|^time|follow|^los$|length.of.stay|^days")
+SAMPLING_NAME = re.compile(r"(?i)^strat(?:um|a)$|^sampl(?:e|ing)[_ .]?weight$")
+GIVES_AWAY = 0.97  # the c-statistic of one column alone
+
+
+@dataclass
+class Proposal:
+    predictors: dict[str, str] = field(default_factory=dict)  # each with a comment
+    passed_over: dict[str, str] = field(default_factory=dict)
+    codes: list[str] = field(default_factory=list)
+
+
+def init(
+    data: str | Path,
+    *,
+    outcome: str | None = None,
+    event: str | None = None,
+    folder: str | Path = ".",
+    settings: ReadSettings | None = None,
+) -> str:
+    """The text of a study file for a table, with proposed predictors. `folder` is where the file will be kept."""
+    table = read_table(data, settings, [outcome] if outcome else [])
+    names = list(dict.fromkeys(name for name in table.names if name))
+    id_column = next((name for name in names if ID_NAME.search(name)), None)
+    guessed = outcome is None
+    outcome = outcome or _guess_outcome(table, [name for name in names if name != id_column])
+    levels = read_labels(table, outcome).levels
+    needs_event = event is None and len(levels) == 2 and not is_yes_or_no(levels)
+    events = read_outcome(table, outcome, levels[-1] if needs_event else event).values
+    proposal = Proposal()
+    for name in names:
+        if name != id_column and name.casefold() != outcome.casefold():
+            _propose(table, name, events, proposal)
+    lines = [
+        "# A chart2model study. Check it, then: chart2model run THIS-FILE --out results",
+        f"title = {_text(f'A model for {outcome}')}",
+        "",
+        "[data]",
+        f"table = {_text(_path_from(Path(folder), Path(data)))}",
+        f"{'id = ' + _text(id_column) if id_column else '# id = ' + _text('patient_id')}  # the patient; rows that share it are never split",
+        '# weight = "..."  # sampling weights, if patients had unequal chances of being in the table',
+        '# stratum = "..."  # sampling strata',
+        *_setting_lines(table.settings),
+        "",
+        "# Keep only what is known at the moment of prediction. Other columns are often outcomes in disguise.",
+        "predictors = [",
+        *(f"    {_text(name)},  # {comment}" for name, comment in proposal.predictors.items()),
+        *(f"    # {_text(name)},  # not proposed: {reason}" for name, reason in proposal.passed_over.items()),
+        "]",
+        f"categorical = [{', '.join(map(_text, proposal.codes))}]  # numbers that are labels",
+        '# labels = { age = "Age" }  # for the report, like units',
+        "",
+        "[outcome]",
+        f"column = {_text(outcome)}" + ("  # a guess: check it" if guessed else ""),
+        *([f"event = {_text(event)}"] if event else []),
+        *(
+            [f"# event = {_text(level)}  # remove the # from the label that is the event" for level in levels]
+            if needs_event
+            else []
+        ),
+        "",
+        "[[model]]",
+        'name = "full"',
+        'method = "logistic"',
+        "# splines = { age = 4 }  # curves in place of straight lines, by number of knots",
+        '# interactions = [["age", "sex"]]',
+        '# select = "backward"  # or "forward", "both", "fast-backward"',
+        "",
+        "[validation]  # the default suits the data",
+        "# bootstrap = 200  # or folds = 10, or holdout = 0.25",
+        "seed = 1",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _guess_outcome(table: Table, names: list[str]) -> str:
+    two_valued = {name: levels for name in names if len(levels := _levels(table, name)) == 2}
+    if not two_valued:
+        raise DataError(f"{table.source} has no column with just two values to be the outcome. Name it with --outcome.")
+    order = list(two_valued)
+    return max(
+        order, key=lambda name: (bool(OUTCOME_NAME.search(name)), is_yes_or_no(two_valued[name]), order.index(name))
+    )
+
+
+def _levels(table: Table, name: str) -> list[str]:
+    try:
+        return read_labels(table, name).levels if table.text(name).n_unique() < 50 else []
+    except DataError:
+        return []
+
+
+def _propose(table: Table, name: str, events: Floats, proposal: Proposal) -> None:
+    try:
+        codes = looks_like_codes(table, name)
+        predictor, values = read_predictor(table, name, "category" if codes else None)
+    except DataError as error:
+        dates = table.column(name).dtype.is_temporal() or (
+            not table.column(name).dtype.is_nested() and looks_like_dates(table, name)
+        )
+        proposal.passed_over[name] = "dates" if dates else _comment(str(error).partition(f'"{name}"')[2].strip(": "))
+        return
+    present = ~np.isnan(values)
+    if reason := _reason_to_pass_over(predictor, values, present, events):
+        proposal.passed_over[name] = reason
+        return
+    if isinstance(predictor, Number):
+        distinct = len(np.unique(values[present]))
+        comment = "numbers, about {:g} to {:g}".format(*predictor.range)
+        comment += f"; only {distinct} values: if they are labels, list it in categorical" if distinct <= 20 else ""
+    elif len(predictor.levels) <= 6 and max(map(len, predictor.levels)) <= LONGEST_LABEL_SHOWN:
+        comment = _comment(", ".join(predictor.levels))
+    else:
+        comment = f"{len(predictor.levels)} categories"
+    proposal.predictors[name] = comment + ("" if present.all() else f"; {max(1 - present.mean(), 0.01):.0%} missing")
+    proposal.codes += [name] if codes else []
+
+
+def _reason_to_pass_over(predictor: Number | Category, values: Floats, present: Bools, events: Floats) -> str | None:
+    known = present & ~np.isnan(events)
+    if np.ptp(values[present]) == 0:
+        return "the same in every row"
+    if present.mean() < 0.5:
+        return "mostly missing"
+    if SAMPLING_NAME.search(predictor.name):
+        return "it may describe the sampling; see weight and stratum above"
+    if FOLLOW_UP_NAME.search(predictor.name) or re.search(r"(?i)outcome|death|died|dead", predictor.name):
+        return "by its name, it may be known only after follow-up"
+    if (
+        len(values) > 20
+        and len(np.unique(values)) == len(values)
+        and (np.abs(np.diff(np.sort(values))) == 1).mean() > 0.9
+    ):
+        return "it looks like a row number"
+    score = values[known]
+    if isinstance(predictor, Category):
+        level = score.astype(np.intp)
+        score = (np.bincount(level, events[known]) / np.maximum(np.bincount(level), 1))[level]
+    if known.any() and abs(c_statistic(Predictions.of(events[known], score)).value - 0.5) > GIVES_AWAY - 0.5:
+        return "on its own it almost gives the outcome away"
+    return None
+
+
+def _setting_lines(settings: ReadSettings) -> list[str]:
+    return [f"{key} = {_text(value)}" for key, value in vars(settings).items() if value]
+
+
+def _path_from(folder: Path, table: Path) -> str:
+    """Relative where the two lie close together, so that the study can be moved with its data."""
+    folder, table = folder.resolve(), table.resolve()
+    close = table.is_relative_to(folder) or (len(folder.parts) > 2 and table.is_relative_to(folder.parent))
+    return Path(os.path.relpath(table, folder) if close else table).as_posix()
+
+
+def _text(value: object) -> str:
+    """JSON's strings and lists of strings are valid TOML."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _comment(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

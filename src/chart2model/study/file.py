@@ -1,0 +1,125 @@
+"""The study file: what the user says, as plain data."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
+
+from chart2model.errors import StudyError, suggestion
+from chart2model.models.admission import DesignColumns
+from chart2model.models.document import Document
+from chart2model.models.methods import METHODS
+from chart2model.models.recipe import Recipe
+from chart2model.tables.read import read_text
+from chart2model.tables.settings import DateOrder, Decimal, Limits, ReadSettings
+from chart2model.validation.internal import ValidationPlan
+
+Part = TypeVar("Part", bound=Document)
+Label = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
+
+
+class DataSection(DesignColumns):
+    table: str | None = None
+    site: str | None = None
+    date: str | None = None
+    predictors: list[str] | None = None
+    categorical: list[str] = Field(default_factory=list)
+    numeric: list[str] = Field(default_factory=list)
+    levels: dict[str, list[Label]] = Field(default_factory=dict)
+    labels: dict[str, str] = Field(default_factory=dict)
+    units: dict[str, str] = Field(default_factory=dict)
+    incomplete: Literal["impute", "drop"] = "impute"
+    missing: list[Label] = Field(default_factory=list)
+    limits: Limits | None = None
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+
+    @property
+    def read_settings(self) -> ReadSettings:
+        return ReadSettings(self.sheet, self.decimal, self.limits, self.date_order, tuple(self.missing))
+
+
+class OutcomeSection(Document):
+    column: str
+    event: Label | None = None
+    label: str | None = None
+
+
+class Study(Document):
+    title: str = ""
+    choose: str | None = None
+    data: DataSection
+    outcome: OutcomeSection
+    model: list[SerializeAsAny[Recipe]]
+    validation: ValidationPlan
+
+    @model_validator(mode="after")
+    def _check_models(self) -> Self:
+        names = [recipe.title for recipe in self.model]
+        if len(set(names)) < len(names):
+            raise ValueError("give each [[model]] a name of its own")
+        if self.choose is not None and self.choose not in names:
+            raise ValueError(f'choose is "{self.choose}", but the models are {", ".join(names)}')
+        if any(not (self.data.predictors if recipe.predictors is None else recipe.predictors) for recipe in self.model):
+            raise ValueError("name the candidate predictors, with predictors = [...] under [data]")
+        return self
+
+
+def load_study(path: Path) -> Study:
+    try:
+        document = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise StudyError(
+            f"{path.name} is not valid TOML: {error}. Put text in straight quotation marks, "
+            "and write paths with forward slashes."
+        ) from None
+    return parse_study(document, path.name)
+
+
+def parse_study(document: dict[str, Any], source: str) -> Study:
+    _refuse_unknown_keys(Study, document, source, "")
+    models = document.get("model") or [{}]
+    sections = {"data": DataSection, "outcome": OutcomeSection, "validation": ValidationPlan}
+    parts: dict[str, Any] = {
+        name: _parse(kind, document.get(name, {}), source, name) for name, kind in sections.items()
+    }
+    parts["model"] = [_parse_recipe(each, source) for each in (models if isinstance(models, list) else [models])]
+    return _parse(Study, document | parts, source, "")
+
+
+def _parse_recipe(section: Any, source: str) -> Recipe:
+    method = str(section.get("method", "logistic")) if isinstance(section, dict) else "logistic"
+    if method not in METHODS:
+        raise StudyError(
+            f'{source}: model.method "{method}" is not known.{suggestion(method, METHODS)} '
+            f"The methods are: {', '.join(METHODS)}."
+        )
+    return _parse(METHODS[method].recipe, section, source, "model")
+
+
+def _parse(kind: type[Part], section: Any, source: str, name: str) -> Part:
+    if not isinstance(section, dict):
+        raise StudyError(f"{source}: {name} must be a section, headed [{name}].")
+    _refuse_unknown_keys(kind, section, source, name)
+    try:
+        return kind.model_validate(section)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in (name, *first["loc"][:2]) if isinstance(part, str) and part)
+        problem = (
+            "is missing. Add it"
+            if first["type"] == "missing"
+            else f"is wrong: {first['msg'].removeprefix('Value error, ')}"
+        )
+        raise StudyError(f"{source}: {key or 'the study'} {problem}.") from None
+
+
+def _refuse_unknown_keys(kind: type[Document], section: dict[str, Any], source: str, name: str) -> None:
+    for key in section:
+        if key not in kind.model_fields:
+            raise StudyError(
+                f'{source}: the key "{key}" is not known {f"under [{name}]" if name else "at the top level"}.'
+                f"{suggestion(key, kind.model_fields)} The keys there are: {', '.join(kind.model_fields)}."
+            )

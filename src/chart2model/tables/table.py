@@ -1,0 +1,84 @@
+"""A table whose cells are not yet typed, and that knows where each of its rows came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from chart2model.errors import DataError, counted, suggestion
+from chart2model.tables.settings import ReadSettings
+
+MISSING_MARKS = ("", ".", "na", "n/a", "#n/a", "nan", "null", "#null!", "<na>", "\\n")
+
+
+def fold(name: str) -> str:
+    """The form in which names and labels are compared: case and spacing do not count."""
+    return " ".join(name.split()).casefold()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which data an analysis used."""
+
+    name: str
+    sha256: str  # of the file, or of the hashes that polars gives a frame's rows
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    names: Sequence[str]  # by position, since a header may repeat a name or leave one out
+    cells: pl.DataFrame
+    row_numbers: pl.Series  # as a spreadsheet would number the file's rows
+    settings: ReadSettings
+    separator: str | None = None
+    sha256: str = ""
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.source, self.sha256)
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    def has(self, name: str) -> bool:
+        return bool(self._positions(name))
+
+    def column(self, name: str) -> pl.Series:
+        positions = self._positions(name)
+        if not positions:
+            raise DataError(
+                f'{self.source} has no column "{name}".{suggestion(name, self.names)} '
+                "Check the name against the table's header."
+            )
+        first, *others = (self.cells.to_series(position) for position in positions)
+        if not all(first.equals(other) for other in others):
+            raise DataError(f'{self.source} has {len(positions)} different columns called "{name}". Rename them.')
+        return first.alias(name)
+
+    def text(self, name: str, keep: Sequence[str] = ()) -> pl.Series:
+        """Trimmed text, null where a cell is empty or holds a missing-value mark that is not in `keep`."""
+        column = self.column(name)
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+            raise DataError(f'{self.source}, column "{name}" holds {column.dtype}. Save it as numbers or text.')
+        cells = column.cast(pl.String).str.strip_chars()
+        if column.dtype.is_float():
+            cells = cells.str.strip_suffix(".0")
+        marks = {*MISSING_MARKS, *map(fold, self.settings.missing)} - set(map(fold, keep))
+        return cells.set(cells.str.to_lowercase().is_in(sorted(marks)).fill_null(False), None)
+
+    def filter(self, keep: pl.Series) -> "Table":
+        return replace(self, cells=self.cells.filter(keep), row_numbers=self.row_numbers.filter(keep))
+
+    def refuse(self, name: str, bad: pl.Series, problem: str, fix: str) -> None:
+        """Raises if any cell is bad. The message points to the row and never quotes it: a cell is patient data."""
+        rows = self.row_numbers.filter(bad)
+        if len(rows):
+            raise DataError(
+                f'{self.source}, column "{name}": {problem} in {counted(len(rows), "row")} '
+                f"(first: row {rows[0]}). {fix}"
+            )
+
+    def _positions(self, name: str) -> list[int]:
+        exact = [position for position, own in enumerate(self.names) if own == name]
+        return exact or [position for position, own in enumerate(self.names) if fold(own) == fold(name)]

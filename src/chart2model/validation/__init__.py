@@ -1,0 +1,1 @@
+"""How well a recipe, a saved model or a column of risks performs."""
