@@ -15,7 +15,7 @@ from chart2model.fitting.sampling import Sampling
 MOST_STEPS = 100
 # Tolerances on Newton's decrement: the squared distance left to go, in standard errors.
 EXACT = 1e-14
-RESAMPLED = 1e-5
+RESAMPLED_PER_ROW = 5e-8  # with the last step, which is taken unchecked, log odds are right to about 1e-4
 FLAT = 1e-8
 BLOCK = 2048  # observations whose scaled columns stay in the processor's cache
 
@@ -35,10 +35,10 @@ def weighted_gram(x: Floats, weights: Floats) -> Floats:
         scaled = x * weights
         return np.array([[row @ other for other in x] for row in scaled])
     roots = np.sqrt(weights)
-    gram = np.zeros((len(x), len(x)))
+    gram: Floats = np.zeros((len(x), len(x)))
     for start in range(0, len(weights), BLOCK):
         scaled = x[:, start : start + BLOCK] * roots[start : start + BLOCK]
-        gram += scaled @ scaled.T
+        gram += np.dot(scaled, scaled.T)
     return gram
 
 
@@ -63,7 +63,7 @@ class Likelihood:
         if self.offset is not None:
             odds += self.offset
         odds *= self.against
-        np.exp(np.minimum(odds, 700, out=odds), out=odds)
+        np.exp(odds.clip(-np.inf, 700, out=odds), out=odds)
         total = odds + 1
         odds /= total
         return Point(self, coefficients, -float(self.mass @ np.log(total)), odds, total)
@@ -151,7 +151,8 @@ def fit_logistic(likelihood: Likelihood, start: Floats | None = None, tolerance:
 def _climb(point: Point, estimable: Bools, tolerance: float) -> LogisticFit:
     likelihood = point.likelihood
     information, fresh = point.information, True
-    step, previous = np.zeros(len(likelihood.x)), np.inf
+    step: Floats = np.zeros(len(likelihood.x))
+    previous = np.inf
     for _ in range(MOST_STEPS):
         if fresh and not has_full_rank(information):
             return LogisticFit(likelihood, point.coefficients, point.loglik, estimable, bool(step.any()), step)

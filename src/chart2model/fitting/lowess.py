@@ -43,9 +43,8 @@ def lowess(x: Floats, y: Bools, mass: Floats, at: Floats | None = None) -> Lowes
     cumulative = np.cumsum(mass)
     half_width = np.maximum(_half_widths(x, mass, cumulative, at), NARROWEST)
     median = x[cumulative.searchsorted(cumulative[-1] / 2)]
-    events = np.flatnonzero(y)
-    total, first, second = _kernel_moments(x, mass, median, at, half_width)
-    event_total, event_first, _ = _kernel_moments(x[events], mass[events], median, at, half_width)
+    moments = _kernel_moments(x, np.stack([mass, mass * y]), median, at, half_width)
+    (total, first, second), (event_total, event_first, _) = moments
     total = np.maximum(total, 1e-300)
     centre = first / total
     spread = np.maximum(second / total - centre**2, 0)
@@ -77,26 +76,28 @@ def _half_widths(x: Floats, mass: Floats, cumulative: Floats, at: Floats) -> Flo
     return np.maximum(at - left[either], right[either] - at).min(axis=0)
 
 
-def _kernel_moments(x: Floats, mass: Floats, median: float, at: Floats, half_width: Floats) -> Floats:
-    """Sums of mass * tricube(u) * u**k over each window, for k of 0, 1 and 2."""
+def _kernel_moments(x: Floats, masses: Floats, median: float, at: Floats, half_width: Floats) -> Floats:
+    """For each row of `masses`, the sums of mass * tricube(u) * u**k over each window, for k of 0, 1 and 2."""
     reach = KERNEL_REACH * half_width
     cuts = np.stack([x.searchsorted(at - reach), x.searchsorted(at), x.searchsorted(at + reach, "right")])
-    low, middle, high = _power_sums(x - median, mass, cuts) / half_width[:, None] ** POWERS
-    to_distance = BINOMIALS * np.vander((median - at) / half_width, len(POWERS), increasing=True)[:, SHIFT_POWERS]
-    both = np.einsum("akj,aj->ka", to_distance, high - low)
-    signed = np.einsum("akj,aj->ka", to_distance, high + low - 2 * middle)
-    return both[0:3] - 3 * signed[3:6] + 3 * both[6:9] - signed[9:12]
+    low, middle, high = _power_sums(x - median, masses, cuts) * _powers(1 / half_width)[:, :, None]
+    to_distance = BINOMIALS * _powers((median - at) / half_width)[:, SHIFT_POWERS]
+    both, signed = to_distance @ (high - low), to_distance @ (high + low - 2 * middle)
+    return (both[:, 0:3] - 3 * signed[:, 3:6] + 3 * both[:, 6:9] - signed[:, 9:12]).T
 
 
-def _power_sums(centred: Floats, mass: Floats, cuts: Ints) -> Floats:
+def _powers(values: Floats) -> Floats:
+    return np.vander(values, len(POWERS), increasing=True)
+
+
+def _power_sums(centred: Floats, masses: Floats, cuts: Ints) -> Floats:
     """For each cut, the signed sums of mass * centred**k between it and the place where `centred` is 0."""
-    origin = centred.searchsorted(0)
-    edges = np.unique(np.append(cuts, [0, origin, len(centred)]))
-    pieces = np.zeros((len(edges) - 1, len(POWERS)))
-    terms = mass.copy()
-    for power in POWERS if len(centred) else ():
-        pieces[:, power] = np.add.reduceat(terms, edges[:-1])
-        terms *= centred
+    origin = int(centred.searchsorted(0))
+    edges = np.array(sorted({0, origin, len(centred), *cuts.ravel().tolist()}))
+    pieces = np.empty((len(edges) - 1, len(POWERS), len(masses)))
+    for power in range(len(POWERS)):
+        pieces[:, power] = np.add.reduceat(masses, edges[:-1], axis=1).T
+        masses *= centred
     split = edges.searchsorted(origin)
-    below, above = -np.cumsum(pieces[:split][::-1], axis=0)[::-1], np.cumsum(pieces[split:], axis=0)
-    return np.concatenate([below, np.zeros((1, len(POWERS))), above])[edges.searchsorted(cuts)]
+    below, above = -pieces[:split][::-1].cumsum(axis=0)[::-1], pieces[split:].cumsum(axis=0)
+    return np.concatenate([below, np.zeros_like(pieces[:1]), above])[edges.searchsorted(cuts)]

@@ -91,5 +91,6 @@ def _contrast(fit: LogisticFit, contrast: Floats, sampling: Sampling) -> Statist
     if not fit.converged or fit.escape is not None or not fit.estimable.all():
         return UNDEFINED
     return Statistic(
-        float(contrast @ fit.coefficients), lambda: math.sqrt(max(contrast @ fit.covariance(sampling) @ contrast, 0))
+        float(contrast @ fit.coefficients),
+        lambda: math.sqrt(max(float(contrast @ fit.covariance(sampling) @ contrast), 0)),
     )

@@ -22,7 +22,7 @@ def hidden_rows(counts: Ints, already: Bools | bool = False) -> Bools:
 
     A row with a small cell is hidden whole. More rows follow, smallest first, until the totals give nothing away.
     """
-    hidden = is_small(counts).any(axis=1) | already
+    hidden = np.logical_or(is_small(counts).any(axis=1), already)
     for row in np.argsort(counts.sum(axis=1), kind="stable"):
         if not hidden.any() or (hidden.sum() > 1 and not is_small(counts[hidden].sum(axis=0)).any()):
             break
@@ -34,10 +34,10 @@ def rounded(value: float, digits: int = 2) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def rounded_within(value: float, width: float, direction: str = ROUND_HALF_EVEN) -> float:
-    """Two significant digits, or finer where values lie close together, as years and temperatures do."""
+def rounded_within(value: float, width: float, direction: str = ROUND_HALF_EVEN, digits: int = 2) -> float:
+    """To significant digits, or finer where values lie close together, as years and temperatures do."""
     sizes = [size for size in (abs(value), 3 * width) if size > 0]
-    step = Decimal(1).scaleb(math.floor(math.log10(min(sizes, default=1))) - 1)
+    step = Decimal(1).scaleb(math.floor(math.log10(min(sizes, default=1))) + 1 - digits)
     return float((Decimal(repr(float(value))) / step).to_integral_value(direction) * step)
 
 

@@ -35,11 +35,6 @@ class Predictions:
         design = (sampling or Sampling(len(risks))).take(order)
         return cls(outcomes.astype(bool, copy=False)[order], risks, design, order)
 
-    def resampled(self, copies: Floats) -> "Predictions":
-        """The rows that a bootstrap drew, given their copies in the input's order."""
-        index, sampling = self.sampling.resampled(copies[self.order])
-        return Predictions(self.outcome[index], self.risk[index], sampling, self.order[index])
-
     @property
     def mass(self) -> Floats:
         return self.sampling.mass

@@ -10,10 +10,10 @@ from pydantic import Field, field_validator, model_validator
 from chart2model.errors import FitError, StudyError, suggestion
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.firth import with_refitted_intercept
-from chart2model.fitting.logistic import EXACT, RESAMPLED
+from chart2model.fitting.logistic import EXACT, RESAMPLED_PER_ROW
 from chart2model.fitting.splines import default_knots
 from chart2model.models.explanation import Explanation, Step
-from chart2model.models.imputation import fill_values, filled
+from chart2model.models.imputation import fill_value, filled
 from chart2model.models.logistic_explanation import explain_logistic
 from chart2model.models.logistic_parameters import FittedTerm, LogisticParameters
 from chart2model.models.model import Model
@@ -75,10 +75,17 @@ class LogisticRecipe(Recipe):
 
     def fit(self, rows: Rows, like: Fitted | None = None) -> Fitted:
         names = self.candidates(rows)
-        fill = fill_values(rows, names)
+        # A resample's model only meets rows of this study, so it needs no fill where the study has no gaps.
+        fill = {
+            name: 0.0 if like and not rows.columns[name].may_have_gaps else fill_value(rows, name) for name in names
+        }
         expansion = Expansion(rows.predictors, self._knots(rows))
         regression = Regression(
-            rows, filled(rows.columns, fill), expansion, self._terms(rows), RESAMPLED if like else EXACT
+            rows,
+            filled(rows.columns, fill),
+            expansion,
+            self._terms(rows),
+            RESAMPLED_PER_ROW * rows.sampling.rows if like else EXACT,
         )
         if len(regression.x) >= rows.sampling.rows:
             raise FitError(
@@ -140,17 +147,18 @@ class LogisticRecipe(Recipe):
         return [(name,) for name in names] + sorted(dict.fromkeys(joint), key=len)
 
     def _knots(self, rows: Rows) -> dict[str, list[float]]:
-        def place(values: Floats, count: int) -> list[float]:
-            drawn = values if rows.sampling.copies is None else np.repeat(values, rows.sampling.copies.astype(np.intp))
-            return default_knots(drawn[~np.isnan(drawn)], count)
-
-        knots = {name: place(rows.columns[name], k) if isinstance(k, int) else k for name, k in self.splines.items()}
+        knots = {
+            name: default_knots(*rows.columns[name].tally(rows.sampling.copies), asked)
+            if isinstance(asked, int)
+            else asked
+            for name, asked in self.splines.items()
+        }
         return {name: places for name, places in knots.items() if places}
 
 
 def _lacks_a_level(rows: Rows, name: str) -> bool:
-    predictor, values = rows.predictors[name], rows.columns[name]
-    return isinstance(predictor, Category) and len(np.unique(values[~np.isnan(values)])) < len(predictor.levels)
+    predictor = rows.predictors[name]
+    return isinstance(predictor, Category) and len(rows.columns[name].tally(None)[0]) < len(predictor.levels)
 
 
 def _as_model(fit: TermFit, centred: Floats, fill: dict[str, float]) -> Model:

@@ -9,11 +9,12 @@ import numpy as np
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.firth import profile_limits
 from chart2model.fitting.logistic import expit
-from chart2model.fitting.quantiles import quantiles
+from chart2model.fitting.quantiles import quantiles_of_sorted
 from chart2model.metrics.disclosure import FEWEST, rounded_within
 from chart2model.metrics.hosmer_lemeshow import chi_square_p
 from chart2model.metrics.metric import Curve, Metric, Z
 from chart2model.models import diagnostics
+from chart2model.models.column import Column
 from chart2model.models.explanation import Coefficient, Contrast, Effect, Explanation, Step, TermTest
 from chart2model.models.logistic_parameters import LogisticParameters
 from chart2model.models.model import Model
@@ -131,9 +132,9 @@ class Inference:
     def _grid(self, predictor: Number | Category) -> Floats:
         if isinstance(predictor, Category):
             return np.arange(len(predictor.levels), dtype=np.float64)
-        values = self.fit.regression.rows.columns[predictor.name]
-        tail = min(max(0.01, FEWEST / len(values)), 0.25)
-        low, high = quantiles(values, [tail, 1 - tail], np.ones(len(values)))
+        values, counts = self.fit.regression.rows.columns[predictor.name].tally(None)
+        tail = min(max(0.01, FEWEST / counts.sum()), 0.25)
+        low, high = quantiles_of_sorted(values, [tail, 1 - tail], counts)
         ends = (rounded_within(low, high - low), rounded_within(high, high - low))
         return np.linspace(*(ends if ends[0] < ends[1] else predictor.range), 60)
 
@@ -154,7 +155,8 @@ class Inference:
 
     def _design(self, predictor: Number | Category, at: Floats, held: dict[str, float]) -> Floats:
         values = {other.name: np.full(len(at), held.get(other.name, other.typical)) for other in self.model.predictors}
-        return self.fit.regression.expansion.matrix(self.terms, values | {predictor.name: at}, len(at))
+        columns = {name: Column.of(each) for name, each in (values | {predictor.name: at}).items()}
+        return self.fit.regression.expansion.matrix(self.terms, columns, len(at))
 
 
 def _summary(fit: TermFit, penalised: bool) -> dict[str, float]:
@@ -188,7 +190,7 @@ def _equation(parameters: LogisticParameters) -> list[str]:
         *bends, near, far = knots
         lines.append("")
         for count, knot in enumerate(bends, 1):
-            near_cube, far_cube, cube = (f"({name} {signed(-place)})₊³" for place in (near, far, knot))
+            near_cube, far_cube, cube = (f"max({name} {signed(-place)}, 0)³" for place in (near, far, knot))
             pull = (far - knot) / (far - near)
             column = name + "'" * count
             lines.append(

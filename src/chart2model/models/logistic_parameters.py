@@ -9,10 +9,10 @@ from pydantic import model_validator
 
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.logistic import expit
+from chart2model.models.column import Columns
 from chart2model.models.document import Document
 from chart2model.models.model import Parameters
 from chart2model.models.predictors import Category, Number
-from chart2model.models.rows import Columns
 from chart2model.models.terms import Expansion
 
 
@@ -41,7 +41,5 @@ class LogisticParameters(Parameters):
         for term in self.terms:
             if term.columns != expansion.names(term.predictors):
                 raise ValueError("a term's columns do not match its predictors")
-            # Column by column, because a matrix product rounds a row differently according to its neighbours.
-            for coefficient, column in zip(term.coefficients, expansion.columns(term.predictors, columns), strict=True):
-                log_odds += coefficient * column
+            log_odds += expansion.contribution(term.predictors, term.coefficients, columns)
         return expit(log_odds)

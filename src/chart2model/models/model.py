@@ -9,10 +9,11 @@ from pydantic import SerializeAsAny, model_validator
 
 from chart2model.fitting.arrays import Floats
 from chart2model.models.admission import DesignColumns
+from chart2model.models.column import Column, Columns
 from chart2model.models.document import Document
 from chart2model.models.imputation import filled
 from chart2model.models.predictors import Category, Number, Predictor
-from chart2model.models.rows import Columns, Target
+from chart2model.models.rows import Target
 from chart2model.tables.settings import Limits
 
 FORMAT_VERSION = 1
@@ -63,4 +64,4 @@ class Model(Document):
         return self.parameters.risk(predictors, filled(columns, self.fill), size)
 
     def typical_risk(self) -> float:
-        return float(self.risk({name: np.full(1, np.nan) for name in self.names}, 1)[0])
+        return float(self.risk({name: Column.of([np.nan]) for name in self.names}, 1)[0])

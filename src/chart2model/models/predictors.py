@@ -14,7 +14,7 @@ from chart2model.metrics.disclosure import rounded_range, rounded_within
 from chart2model.models.document import Document
 from chart2model.tables.dates import looks_like_dates
 from chart2model.tables.labels import TRUTH, Labels, is_yes_or_no, label_key, read_labels
-from chart2model.tables.numbers import read_numbers, share_of_numbers
+from chart2model.tables.numbers import holds_numbers, read_numbers
 from chart2model.tables.table import Table
 
 MOST_LEVELS = 200
@@ -90,7 +90,7 @@ def read_predictor(
             f'{table.source}, column "{name}" holds dates, which cannot be a predictor. '
             "Turn it into a number, such as an age, or leave it out."
         )
-    if kind == "number" or (kind is None and not first_levels and _holds_numbers(table, name)):
+    if kind == "number" or (kind is None and not first_levels and _is_numeric(table, name)):
         if kind is None and looks_like_codes(table, name):
             raise DataError(
                 f'{table.source}, column "{name}" holds digits with leading zeros, which may be codes or numbers. '
@@ -113,14 +113,14 @@ def read_predictor(
 
 
 def looks_like_codes(table: Table, name: str) -> bool:
-    cells = table.text(name).drop_nulls()
+    cells = table.spellings(name)["text"]
     return bool(cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all())
 
 
-def _holds_numbers(table: Table, name: str) -> bool:
-    if share_of_numbers(table, name) < 0.5:
+def _is_numeric(table: Table, name: str) -> bool:
+    if not holds_numbers(table, name):
         return False
-    spellings = table.text(name).drop_nulls().unique()
+    spellings = table.spellings(name)["text"]
     # Yes, TRUE and 1 in one column are all the same answer.
     mixed_answers = len(spellings) < 50 and is_yes_or_no(spellings.to_list())
     return not mixed_answers or spellings.cast(pl.Float64, strict=False).null_count() == 0
@@ -133,7 +133,7 @@ def _empty(table: Table, name: str) -> DataError:
 def _number(name: str, ordered: Floats) -> Number:
     low, high = rounded_range(ordered[0], ordered[-1])
     exact = quantiles_of_sorted(ordered, [0.05, 0.25, 0.5, 0.75, 0.95])
-    width = exact[-1] - exact[0] or high - low
+    width = exact[3] - exact[1] or exact[4] - exact[0] or high - low
     fifth, lower, median, upper, ninety_fifth = (rounded_within(value, width) for value in exact)
     return Number(name=name, range=(low, high), percentiles=(fifth, lower, median, upper, ninety_fifth))
 

@@ -11,7 +11,8 @@ from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.firth import FirthPoint, fit_firth
 from chart2model.fitting.logistic import Likelihood, LogisticFit, fit_logistic
-from chart2model.models.rows import Columns, Rows
+from chart2model.models.column import Columns
+from chart2model.models.rows import Rows
 from chart2model.models.terms import Expansion, Term
 
 
@@ -108,11 +109,8 @@ class TermFit:
         """For each level against the reference, or from the lower quartile to the upper."""
         expansion = self.regression.expansion
         changes = [
-            [
-                np.diff(np.array(expansion.basis(name, np.array(pair)), float))[:, 0]
-                for pair in expansion.predictors[name].contrasts
-            ]
+            [np.diff(expansion.basis(name, np.array(pair)))[:, 0] for pair in expansion.predictors[name].contrasts]
             for name in term
         ]
         coefficients = self.spread(self.finite.coefficients)[self.regression.blocks[term]]
-        return np.array([reduce(np.kron, parts) @ coefficients for parts in product(*changes)])
+        return np.array([reduce(np.multiply.outer, parts).ravel() @ coefficients for parts in product(*changes)])

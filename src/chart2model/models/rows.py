@@ -3,14 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.sampling import Sampling
+from chart2model.models.column import Columns
 from chart2model.models.document import Document
 from chart2model.models.predictors import Category, Number
-
-Columns = Mapping[str, Floats]  # NaN where a value is missing
 
 
 class Target(Document):
@@ -37,13 +34,9 @@ class Rows:
     sampling: Sampling
     site: Ints | None = None
     year: Ints | None = None  # of the index date
-    complete: frozenset[str] = frozenset()  # in a resample: the predictors with no gap anywhere in the study
 
     def __len__(self) -> int:
         return len(self.outcome)
-
-    def for_resampling(self) -> "Rows":
-        return replace(self, complete=frozenset(name for name, x in self.columns.items() if not np.isnan(x).any()))
 
     def take(self, index: Ints) -> "Rows":
         return self._subset(index, self.sampling.take(index))
@@ -54,7 +47,7 @@ class Rows:
     def _subset(self, index: Ints, sampling: Sampling) -> "Rows":
         return replace(
             self,
-            columns={name: values[index] for name, values in self.columns.items()},
+            columns={name: column.take(index) for name, column in self.columns.items()},
             outcome=self.outcome[index],
             sampling=sampling,
             site=None if self.site is None else self.site[index],

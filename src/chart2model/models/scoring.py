@@ -9,6 +9,7 @@ import polars as pl
 
 from chart2model.errors import ModelError, counted, suggestion
 from chart2model.fitting.arrays import Bools, Floats
+from chart2model.models.column import Column
 from chart2model.models.model import Model, Reading
 from chart2model.models.model_file import load_model
 from chart2model.models.predictors import Category, Number
@@ -99,7 +100,11 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
             raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
         columns[predictor.name] = values
     imputed = {name: np.isnan(values) for name, values in columns.items()}
-    return Scores(model.risk(columns, len(table)), _only_raised(imputed), _only_raised(outside))
+    return Scores(
+        model.risk({name: Column.of(values) for name, values in columns.items()}, len(table)),
+        _only_raised(imputed),
+        _only_raised(outside),
+    )
 
 
 def _only_raised(flags: dict[str, Bools]) -> dict[str, Bools]:

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.splines import spline_basis
+from chart2model.models.column import Columns
 from chart2model.models.predictors import Category, Number
-from chart2model.models.rows import Columns
 
 Term = tuple[str, ...]  # one predictor, or several that interact
 
@@ -29,22 +28,39 @@ class Expansion:
         """As `rms` writes them: age, age', sex=female."""
         return [term_name(parts) for parts in product(*map(self._names, term))]
 
-    def columns(self, term: Term, values: Columns) -> list[np.ndarray[Any, Any]]:
-        return [reduce(np.multiply, parts) for parts in product(*(self.basis(name, values[name]) for name in term))]
-
-    def basis(self, name: str, values: Floats) -> Sequence[np.ndarray[Any, Any]]:
+    def basis(self, name: str, values: Floats) -> Floats:
+        """A row for each of a predictor's columns."""
         predictor = self.predictors[name]
         if isinstance(predictor, Category):
-            return [values == level for level in range(1, len(predictor.levels))]
+            return (values == np.arange(1, len(predictor.levels))[:, None]).astype(np.float64)
         return spline_basis(values, self.knots.get(name, ()))
 
-    def matrix(self, terms: Sequence[Term], values: Columns, size: int) -> Floats:
+    def matrix(self, terms: Sequence[Term], columns: Columns, size: int) -> Floats:
         """A row of ones, then a row for each column of each term."""
-        x = np.empty((1 + sum(len(self.names(term)) for term in terms), size))
+        widths = [len(self.names(term)) for term in terms]
+        x = np.empty((1 + sum(widths), size))
         x[0] = 1
-        for row, column in enumerate((column for term in terms for column in self.columns(term, values)), 1):
-            x[row] = column
+        for term, block in zip(terms, np.split(x[1:], np.cumsum(widths)[:-1]) if terms else (), strict=True):
+            if len(term) == 1:
+                column = columns[term[0]]
+                self.basis(term[0], column.distinct).take(column.codes, axis=1, out=block, mode="clip")
+            elif len(block):
+                block[:] = self._products(term, columns)
         return x
+
+    def contribution(self, term: Term, coefficients: Sequence[float], columns: Columns) -> Floats:
+        """A term's part in each row's log odds.
+
+        It is summed column by column, because a matrix product rounds a row differently according to its neighbours.
+        """
+        column = columns[term[0]]
+        parts = self.basis(term[0], column.distinct) if len(term) == 1 else self._products(term, columns)
+        total = reduce(np.add, (coefficient * part for coefficient, part in zip(coefficients, parts, strict=True)))
+        return total[column.codes] if len(term) == 1 else total
+
+    def _products(self, term: Term, columns: Columns) -> list[Floats]:
+        bases = (self.basis(name, columns[name].distinct).take(columns[name].codes, axis=1) for name in term)
+        return [reduce(np.multiply, parts) for parts in product(*bases)]
 
     def _names(self, name: str) -> list[str]:
         predictor = self.predictors[name]

@@ -36,7 +36,7 @@ def characteristics(rows: Rows) -> list[Characteristic]:
     groups = (np.ones(len(rows), dtype=bool), rows.outcome, ~rows.outcome)
     found = []
     for name, predictor in rows.predictors.items():
-        values = rows.columns[name]
+        values = rows.columns[name].values
         gaps = np.isnan(values)
         missing = int(gaps.sum())
         shown: int | str = f"<{FEWEST}" if is_small(rows.sampling.patients_among(gaps)) else missing
@@ -79,5 +79,5 @@ def _quartiles(values: Floats) -> str:
         return ""
     lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
     return "{:.10g} ({:.10g} to {:.10g})".format(
-        *(rounded_within(value, upper - lower) for value in (median, lower, upper))
+        *(rounded_within(value, 10 * (upper - lower), digits=3) for value in (median, lower, upper))
     )

@@ -37,7 +37,6 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.6,
     "svg.fonttype": "none",
     "svg.hashsalt": "chart2model",
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
 SQUARE = (3.9, 3.7)
 MARGINS = (0.72, 0.55, 0.22, 0.15)  # left, bottom, right and top, in inches
@@ -102,14 +101,14 @@ def scale(
     place_label(axes, side, label)
 
 
-def place_label(axes: Axes, side: str, label: str) -> None:
+def place_label(axes: Axes, side: str, label: str, indent: float = 0.5) -> None:
     box, inches = axes.get_position(), axes.get_figure(root=True).get_size_inches()  # type: ignore[union-attr]
     if side == "x":
         axes.set_xlabel(label)
         axes.xaxis.set_label_coords(0.5, -0.3 / (box.height * inches[1]))
     else:
         axes.set_ylabel(label)
-        axes.yaxis.set_label_coords(-0.5 / (box.width * inches[0]), 0.5)
+        axes.yaxis.set_label_coords(-indent / (box.width * inches[0]), 0.5)
 
 
 def shortened(label: str, most: int) -> str:

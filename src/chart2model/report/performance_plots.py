@@ -26,7 +26,7 @@ def roc(main: Performance, label: str, apparent: Performance | None) -> Figure:
         _apparent(axes, *points(apparent))
     _band(axes, *points(main), f"{label}, c = {main.metrics['c_statistic'].estimate:.3f}")
     scale(axes, "x", "1 − specificity", (0, 1), percent=True)
-    scale(axes, "y", "Sensitivity", (0, 1.005), percent=True)
+    scale(axes, "y", "Sensitivity", (0, 1.005), percent=True, steps=6)
     axes.legend(loc="lower right")
     return figure
 
@@ -42,7 +42,7 @@ def precision_recall(main: Performance, label: str, apparent: Performance | None
         _apparent(axes, *points(apparent))
     _band(axes, *points(main), f"{label}, AP = {main.metrics['average_precision'].estimate:.3f}")
     scale(axes, "x", "Sensitivity (recall)", (0, 1), percent=True)
-    scale(axes, "y", "PPV (precision)", (0, 1.005), percent=True)
+    scale(axes, "y", "PPV (precision)", (0, 1.005), percent=True, steps=6)
     axes.legend(loc="upper right" if main.metrics["average_precision"].estimate < 0.55 else "lower left")
     return figure
 

@@ -10,6 +10,7 @@ import polars as pl
 from chart2model.errors import StudyError, suggestion
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.models.admission import Admitted, admit
+from chart2model.models.column import Column
 from chart2model.models.predictors import Category, Kind, Number, read_predictor
 from chart2model.models.recipe import Recipe
 from chart2model.models.rows import Rows
@@ -50,7 +51,7 @@ def read_cohort(study: Study, source: Data) -> Cohort:
         read = {name: _read(admitted.table, name, data) for name in names}
     rows = Rows(
         {name: predictor for name, (predictor, _) in read.items()},
-        {name: values for name, (_, values) in read.items()},
+        {name: Column.of(values) for name, (_, values) in read.items()},
         admitted.target.model_copy(update={"label": outcome.label}),
         admitted.outcome,
         admitted.sampling,

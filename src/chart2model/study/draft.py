@@ -13,7 +13,6 @@ from chart2model.fitting.arrays import Bools, Floats
 from chart2model.metrics.discrimination import c_statistic
 from chart2model.metrics.predictions import Predictions
 from chart2model.models.predictors import Category, Number, looks_like_codes, read_predictor
-from chart2model.tables.dates import looks_like_dates
 from chart2model.tables.labels import LONGEST_LABEL_SHOWN, is_yes_or_no, read_labels, read_outcome
 from chart2model.tables.read import read_table
 from chart2model.tables.settings import ReadSettings
@@ -120,10 +119,7 @@ def _propose(table: Table, name: str, events: Floats, proposal: Proposal) -> Non
         codes = looks_like_codes(table, name)
         predictor, values = read_predictor(table, name, "category" if codes else None)
     except DataError as error:
-        dates = table.column(name).dtype.is_temporal() or (
-            not table.column(name).dtype.is_nested() and looks_like_dates(table, name)
-        )
-        proposal.passed_over[name] = "dates" if dates else _comment(str(error).partition(f'"{name}"')[2].strip(": "))
+        proposal.passed_over[name] = _comment(str(error).partition(f'"{name}"')[2].strip(": "))
         return
     present = ~np.isnan(values)
     if reason := _reason_to_pass_over(predictor, values, present, events):

@@ -81,7 +81,7 @@ def load_study(path: Path) -> Study:
 def parse_study(document: dict[str, Any], source: str) -> Study:
     _refuse_unknown_keys(Study, document, source, "")
     models = document.get("model") or [{}]
-    sections = {"data": DataSection, "outcome": OutcomeSection, "validation": ValidationPlan}
+    sections: dict[str, type[Document]] = {"data": DataSection, "outcome": OutcomeSection, "validation": ValidationPlan}
     parts: dict[str, Any] = {
         name: _parse(kind, document.get(name, {}), source, name) for name, kind in sections.items()
     }

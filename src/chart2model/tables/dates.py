@@ -12,8 +12,7 @@ DATE_LIKE = r"^(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|
 
 
 def looks_like_dates(table: Table, name: str) -> bool:
-    cells = table.text(name).drop_nulls().head(1000)
-    return cells.str.contains(DATE_LIKE).sum() > len(cells) / 2
+    return table.share_matching(name, DATE_LIKE) > 0.5
 
 
 def read_dates(table: Table, name: str) -> pl.Series:
@@ -23,7 +22,8 @@ def read_dates(table: Table, name: str) -> pl.Series:
     table.refuse(name, short_year, "a year of two digits, which leaves the century open,", "Write years in full.")
     dates = pl.select(pl.coalesce(_parse(cells, form) for form in UNAMBIGUOUS)).to_series()
     readings = {order: dates.fill_null(_parse(cells, form)) for order, form in ORDERS.items()}
-    order = table.settings.date_order or min(readings, key=lambda order: readings[order].null_count())
+    best = min(readings, key=lambda order: readings[order].null_count())
+    order = table.settings.date_order or best
     table.refuse(
         name,
         readings[order].is_null() & cells.is_not_null(),

@@ -5,39 +5,37 @@ import polars as pl
 from numpy.typing import NDArray
 
 from chart2model.tables.settings import Decimal, setting
-from chart2model.tables.table import Table
+from chart2model.tables.table import Table, without
 
 LIMIT = r"^(?:<=?|>=?|≤|≥)\s*"
 NUMBER_LIKE = r"^(?:<=?|>=?|≤|≥)?\s*[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*%?$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 GROUPING_MARK = {".": ",", ",": "."}
-NOT_A_VALUE = ("none", "-", "--", "—", "?")  # missing among numbers, though each could name a category
+# Missing among numbers, though each could name a category. "None" is not here: among counts it may mean zero.
+NOT_A_VALUE = ("-", "--", "—", "?")
 
 
 def read_numbers(table: Table, name: str) -> NDArray[np.float64]:
     """The column as floats, with NaN where a value is missing. Any other cell that is not a number is an error."""
     column = table.column(name)
-    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        values = column.cast(pl.Float64)
-    else:
-        values = column.cast(pl.Float64, strict=False) if column.dtype == pl.String else None
-        if values is None or values.null_count() > column.null_count() or _dots_may_group(table):
-            values = _parse(table, name)
+    is_text = not (column.dtype.is_numeric() or column.dtype == pl.Boolean)
+    values = (column.cast(pl.String) if is_text else column).cast(pl.Float64, strict=False)
+    if is_text and (values.null_count() > column.null_count() or _dots_may_group(table)):
+        values = _parse(table, name)
     table.refuse(name, values.is_infinite(), "an infinite value", "Correct the value, or leave the cell empty.")
     codes = pl.Series(table.settings.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
     numbers = values.to_numpy()
     return np.where(np.isin(numbers, codes.to_numpy()), np.nan, numbers) if len(codes) else numbers
 
 
-def share_of_numbers(table: Table, name: str) -> float:
-    """The share of a column's filled cells that look like numbers."""
-    cells = _filled_text(table, name).drop_nulls()
-    return cells.str.contains(NUMBER_LIKE).sum() / max(len(cells), 1)
-
-
-def _filled_text(table: Table, name: str) -> pl.Series:
-    cells = table.text(name)
-    return cells.set(cells.str.to_lowercase().is_in(NOT_A_VALUE).fill_null(False), None)
+def holds_numbers(table: Table, name: str) -> bool:
+    """Whether at least half of a column's filled cells look like numbers."""
+    spellings = table.spellings(name)
+    cells = without(spellings["text"], NOT_A_VALUE)
+    numbers, others = (
+        int(spellings["count"].filter(cells.str.contains(NUMBER_LIKE) == wanted).sum()) for wanted in (True, False)
+    )
+    return numbers > 0 and numbers >= others
 
 
 def _dots_may_group(table: Table) -> bool:
@@ -45,7 +43,7 @@ def _dots_may_group(table: Table) -> bool:
 
 
 def _parse(table: Table, name: str) -> pl.Series:
-    cells = _filled_text(table, name)
+    cells = without(table.text(name), NOT_A_VALUE)
     table.refuse(
         name,
         ~cells.str.contains(NUMBER_LIKE),
@@ -79,7 +77,7 @@ def _spelled_with(decimal: str) -> str:
 def _marks_in_evidence(digits: pl.Series) -> list[Decimal]:
     """The decimal marks that some cell cannot be read without, the more frequent first."""
     point, comma = (digits.str.contains(_spelled_with(mark)) for mark in ".,")
-    counts: dict[Decimal, float] = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+    counts: dict[Decimal, int] = {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
     return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
 
 

@@ -1,6 +1,6 @@
 """A table whose cells are not yet typed, and that knows where each of its rows came from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -14,6 +14,13 @@ MISSING_MARKS = ("", ".", "na", "n/a", "#n/a", "nan", "null", "#null!", "<na>", 
 def fold(name: str) -> str:
     """The form in which names and labels are compared: case and spacing do not count."""
     return " ".join(name.split()).casefold()
+
+
+def without(cells: pl.Series, marks: Collection[str]) -> pl.Series:
+    """With null in place of each mark, in any case."""
+    short = cells.filter(cells.str.len_chars() <= max(map(len, marks))).drop_nulls().unique()
+    found = short.filter(short.str.to_lowercase().is_in(list(marks)))
+    return cells.set(cells.is_in(found.to_list()).fill_null(False), None) if len(found) else cells
 
 
 @dataclass(frozen=True)
@@ -54,18 +61,33 @@ class Table:
         first, *others = (self.cells.to_series(position) for position in positions)
         if not all(first.equals(other) for other in others):
             raise DataError(f'{self.source} has {len(positions)} different columns called "{name}". Rename them.')
+        if first.dtype.is_nested() or first.dtype in (pl.Binary, pl.Object, pl.Duration):
+            raise DataError(
+                f'{self.source}, column "{name}" holds {first.dtype.base_type()}. Save it as numbers or text.'
+            )
         return first.alias(name)
 
     def text(self, name: str, keep: Sequence[str] = ()) -> pl.Series:
         """Trimmed text, null where a cell is empty or holds a missing-value mark that is not in `keep`."""
         column = self.column(name)
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
-            raise DataError(f'{self.source}, column "{name}" holds {column.dtype}. Save it as numbers or text.')
         cells = column.cast(pl.String).str.strip_chars()
         if column.dtype.is_float():
             cells = cells.str.strip_suffix(".0")
         marks = {*MISSING_MARKS, *map(fold, self.settings.missing)} - set(map(fold, keep))
-        return cells.set(cells.str.to_lowercase().is_in(sorted(marks)).fill_null(False), None)
+        return without(cells, marks)
+
+    def spellings(self, name: str) -> pl.DataFrame:
+        """Each distinct filled cell, as `text`, with its `count`. Questions about a column are quicker asked of these."""
+        counts = self.column(name).alias("text").value_counts()
+        distinct = replace(self, names=[name], cells=counts.select("text"))
+        return counts.with_columns(text=distinct.text(name)).drop_nulls()
+
+    def share_matching(self, name: str, pattern: str) -> float:
+        """Of the filled cells."""
+        spellings = self.spellings(name)
+        return int(spellings.filter(pl.col("text").str.contains(pattern))["count"].sum()) / max(
+            int(spellings["count"].sum()), 1
+        )
 
     def filter(self, keep: pl.Series) -> "Table":
         return replace(self, cells=self.cells.filter(keep), row_numbers=self.row_numbers.filter(keep))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chart2model.fitting.arrays import Floats
-from chart2model.fitting.logistic import RESAMPLED, expit, logit
+from chart2model.fitting.logistic import RESAMPLED_PER_ROW, expit, logit
 from chart2model.fitting.lowess import lowess
 from chart2model.metrics.accuracy import null_loss, r_squared
 from chart2model.metrics.calibration import CalibrationLine, calibration_line
@@ -17,8 +17,13 @@ from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.thresholds import flagged_rates
 from chart2model.models.recipe import Fitted, Notice, Recipe
 from chart2model.models.rows import Rows
+from chart2model.validation.paired import training_and_test
 from chart2model.validation.result import Refit, Validation, check_enough_were_fitted, refit
 from chart2model.validation.workers import Workers
+
+CURVE_POINTS = 30
+RISKS = np.arange(1, 500) / 500
+LOG_ODDS = logit(RISKS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ def bootstrap(
 ) -> Validation:
     """`draw` gives the copies of each row in a numbered resample."""
     given = apparent.performance
-    anchors, thresholds = given.calibration.smooth.at, np.concatenate([given.curves.at, given.thresholds.at])
+    thresholds = np.concatenate([given.curves.at, given.thresholds.at])
+    fitted_at = given.calibration.smooth.at
+    # Optimism changes slowly along the curve: close at low risks, where the rows crowd, and wider apart above.
+    anchors = fitted_at[np.unique(((len(fitted_at) - 1) * np.linspace(0, 1, CURVE_POINTS) ** 1.5).round().astype(int))]
     original = _indexes(apparent.predictions, apparent.line)
 
     def run(number: int) -> tuple[Refit, Resample | None]:
@@ -50,9 +58,8 @@ def bootstrap(
         model, record = refit(recipe, rows.resampled(copies), fitted)
         if model is None:
             return record, None
-        test = Predictions.of(rows.outcome, model.risk(rows), rows.sampling)
-        both = (test.resampled(copies), test)
-        indexes = [_indexes(each, calibration_line(each, RESAMPLED)) for each in both]
+        both = training_and_test(rows.outcome, model.risk(rows), rows.sampling, copies)
+        indexes = [_indexes(each, calibration_line(each, RESAMPLED_PER_ROW * len(rows))) for each in both]
         curves = [lowess(each.risk, each.outcome, each.mass, anchors).fitted for each in both]
         rates = [flagged_rates(each, thresholds) for each in both]
         if math.isnan(indexes[1]["calibration_slope"]):
@@ -70,8 +77,8 @@ def bootstrap(
         optimism[name], extra_variance = _correct(name, value, trained, tested)
         if name in apparent.statistics:
             metrics[name] = apparent.statistics[name].around(optimism[name]["corrected"], extra_variance)
-    optimism["emax_of_line"] = {"corrected": _largest_gap(optimism)}
-    calibration = given.calibration.shifted(-np.mean([each.curve_optimism for each in usable], axis=0))
+    curve_optimism = np.mean([each.curve_optimism for each in usable], axis=0)
+    calibration = given.calibration.shifted(-np.interp(fitted_at, anchors, curve_optimism))
     rates = flagged_rates(apparent.predictions, thresholds) - np.mean([each.rate_optimism for each in usable], axis=0)
     curve_rates, asked_rates = np.split(rates, [len(given.curves.at)], axis=1)
     performance = Performance(
@@ -97,6 +104,7 @@ def _indexes(predictions: Predictions, line: CalibrationLine) -> dict[str, float
     recalibrated = line.intercept.value + line.slope.value * predictions.log_odds
     return values | {
         "somers_d": 2 * values["c_statistic"] - 1,
+        "emax_of_line": float(np.abs(RISKS - expit(line.intercept.value + line.slope.value * LOG_ODDS)).max()),
         "discrimination_index": discrimination,
         "unreliability_index": unreliability,
         "quality_index": discrimination - unreliability,
@@ -107,7 +115,7 @@ def _indexes(predictions: Predictions, line: CalibrationLine) -> dict[str, float
 
 def _correct(name: str, apparent: float, training: Floats, test: Floats) -> tuple[dict[str, float], float]:
     """A row of the optimism table, and the variance that refitting and the finite number of resamples add."""
-    if name == "calibration_slope" or name == "recalibration_intercept":
+    if name in ("calibration_slope", "recalibration_intercept"):
         # A resample that its own model separates has no line. Its ideal one stands in, as for any unpenalised fit.
         training = np.nan_to_num(training, nan=float(name == "calibration_slope"))
     defined = np.isfinite(training) & np.isfinite(test)
@@ -124,10 +132,3 @@ def _correct(name: str, apparent: float, training: Floats, test: Floats) -> tupl
         "resamples": len(test),
     }
     return row, float(test.var(ddof=1) + optimism.var(ddof=1) / len(test))
-
-
-def _largest_gap(optimism: dict[str, dict[str, float]]) -> float:
-    """Between a risk and its place on the corrected calibration line."""
-    risks = np.arange(1, 2000) / 2000
-    intercept, slope = optimism["recalibration_intercept"]["corrected"], optimism["calibration_slope"]["corrected"]
-    return float(np.abs(risks - expit(intercept + slope * logit(risks))).max())

@@ -72,7 +72,7 @@ def fit_and_validate(recipe: Recipe, rows: Rows, plan: ValidationPlan, workers: 
     fitted = recipe.fit(rows)
     predictions = Predictions.of(rows.outcome, fitted.risk(rows), rows.sampling)
     apparent = Evaluation(predictions, plan.thresholds, plan.beta, fitted_here=True)
-    common, outcome, sampling = (recipe, rows.for_resampling(), fitted, apparent), rows.outcome, rows.sampling
+    common, outcome, sampling = (recipe, rows, fitted, apparent), rows.outcome, rows.sampling
     if plan.bootstrap:
         validation = bootstrap(*common, partial(bootstrap_copies, sampling, plan.seed), plan.bootstrap, workers)
     elif plan.folds:

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and how much there is
 
@@ -22,6 +24,8 @@ class Workers:
     task: str = "Validating"
 
     def map(self, work: Callable[[int], Result], total: int) -> list[Result]:
+        # Freeing one large block makes glibc keep its memory, instead of asking the system again in every resample.
+        np.empty(30 * 2**20, np.uint8)
         results: list[Result] = []
         with ThreadPoolExecutor(self.count) as pool:
             try:
