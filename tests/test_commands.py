@@ -56,6 +56,14 @@ def test_from_a_table_to_new_predictions(cli, folder):
     assert (status, json.loads(out)["metrics"]) == (0, results["models"]["full"]["apparent"])
 
 
+@pytest.mark.parametrize(("method", "label"), [("folds = 5", "Cross-validated"), ("holdout = 0.3", "Held out")])
+def test_each_way_of_validating_has_its_report(cli, folder, method, label):
+    Path("study.toml").write_text(STUDY.replace("bootstrap = 10", method))
+    assert cli("run", "study.toml", "--out", "out")[0] == 0
+    assert f"Quote the\n“{label}”" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "held_out_risk" in pl.read_csv("out/patients/predictions.csv").columns
+
+
 def test_the_demo_says_that_it_is_synthetic(cli):
     assert cli("demo")[0] == 0
     assert "(synthetic data)" in Path("demo/report.html").read_text(encoding="utf-8")

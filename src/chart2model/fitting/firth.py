@@ -9,7 +9,8 @@ from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.logistic import EXACT, Likelihood, Point, fit_logistic, weighted_gram
 
 MOST_STEPS = 500
-LONGEST_STEP = 5.0  # in log odds
+LONGEST_STEP = 5.0  # in log odds; a row that is already far out may move as far again
+STALLED = 1e-4  # the decrement to settle for when rounding, in nearly collinear columns, stops the climb
 
 
 @dataclass(frozen=True)
@@ -54,16 +55,18 @@ def fit_firth(
     for _ in range(MOST_STEPS):
         step = np.zeros(size)
         step[free] = np.linalg.solve(point.information[np.ix_(free, free)], point.score[free])
-        if step @ point.score < tolerance:
+        decrement = float(step @ point.score)
+        if decrement < tolerance:
             return point, True
-        step /= max(1, np.abs(step @ likelihood.x).max() / LONGEST_STEP)
+        allowed = LONGEST_STEP + np.abs(point.coefficients @ likelihood.x)
+        step /= max(1, (np.abs(step @ likelihood.x) / allowed).max())
         candidates = (FirthPoint(likelihood.at(point.coefficients + step / 2**halvings)) for halvings in range(30))
         floor = point.loglik - 1e-12 * (1 + abs(point.loglik))
         better = next((candidate for candidate in candidates if candidate.loglik >= floor), None)
         if better is None:
             break
         point = better
-    return point, False
+    return point, decrement < STALLED
 
 
 def with_refitted_intercept(point: FirthPoint) -> Floats:

@@ -44,7 +44,7 @@ class Cells:
         return np.sqrt(np.maximum(np.einsum("pi,pij,pj->p", gradient, self.covariance, gradient), 0))
 
     def ratio(self, numerator: Floats, denominator: Floats) -> tuple[Floats, Floats]:
-        """A ratio of two weighted sums of the cells, and its standard error. NaN where there is nothing to divide by."""
+        """A ratio of two weighted sums of the cells, and its standard error. NaN where the divisor is 0."""
         total = (self.counts * denominator).sum(axis=1)
         total = np.where(total > 0, total, np.nan)
         value = (self.counts * numerator).sum(axis=1) / total

@@ -8,7 +8,7 @@ from chart2model.metrics.metric import Metric, Z, logit_interval
 
 
 def wilson_interval(share: Floats, size: Floats) -> tuple[Floats, Floats]:
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         centre = (share + Z**2 / (2 * size)) / (1 + Z**2 / size)
         margin = Z * np.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2)) / (1 + Z**2 / size)
     return np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1)

@@ -32,11 +32,13 @@ class Choice(Recipe):
         return max(recipe.parameters_considered(rows) for recipe in self.recipes)
 
     def describe(self) -> str:
-        return f"Of {len(self.recipes)} models, the one with the lowest log loss in {FOLDS}-fold cross-validation was chosen."
+        return f"The model with the lowest log loss in {FOLDS}-fold cross-validation was chosen."
 
     def _held_out_loss(self, recipe: Recipe, rows: Rows, like: Fitted) -> float:
         # A bootstrap's copies of a patient are one row with a count, so they never fall in different folds.
         folds = assign_folds(rows.outcome, rows.sampling, FOLDS, self.seed)
+        if np.ptp(folds) == 0:
+            return math.inf
         risk = np.empty(len(rows))
         for fold in np.unique(folds):
             training, held_out = rows.take(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)

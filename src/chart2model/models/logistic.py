@@ -89,7 +89,8 @@ class LogisticRecipe(Recipe):
         )
         if len(regression.x) >= rows.sampling.rows:
             raise FitError(
-                f'Model "{self.title}" has {len(regression.x)} parameters and only {len(rows)} rows. Use fewer predictors.'
+                f'Model "{self.title}" has {len(regression.x)} parameters and only {len(rows)} rows. '
+                "Use fewer predictors."
             )
         start = (
             np.array([like.warm_start.get(name, 0) for name in regression.names]) if like and like.warm_start else None
@@ -138,7 +139,8 @@ class LogisticRecipe(Recipe):
         significant = f"p < {self.p_value:g}"
         large = "an odds ratio under {:g} or over {:g}".format(*self.odds_ratio)
         rule = {"p-value": significant, "effect-size": large, "p-value-and-effect-size": f"{significant} and {large}"}
-        return f"{text}. Terms were chosen by {SELECTION_NAMES[self.select]} on {rule.get(self.criterion, self.criterion.upper())}."
+        criterion = rule.get(self.criterion, self.criterion.upper())
+        return f"{text}. Terms were chosen by {SELECTION_NAMES[self.select]} on {criterion}."
 
     def _terms(self, rows: Rows) -> list[Term]:
         names = self.candidates(rows)

@@ -192,8 +192,6 @@ def _equation(parameters: LogisticParameters) -> list[str]:
         for count, knot in enumerate(bends, 1):
             near_cube, far_cube, cube = (f"max({name} {signed(-place)}, 0)³" for place in (near, far, knot))
             pull = (far - knot) / (far - near)
-            column = name + "'" * count
-            lines.append(
-                f"{column} = ({cube} {signed(-pull)} {near_cube} {signed(pull - 1)} {far_cube}) / {(far - knots[0]) ** 2:.8g}"
-            )
+            cubes = f"{cube} {signed(-pull)} {near_cube} {signed(pull - 1)} {far_cube}"
+            lines.append(name + "'" * count + f" = ({cubes}) / {(far - knots[0]) ** 2:.8g}")
     return lines

@@ -85,9 +85,10 @@ def read_for(model: Model, data: Data, settings: ReadSettings | None, also: Sequ
 def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Scores:
     if absent := [name for name in model.names if not table.has(name)]:
         spare = [name for name in table.names if name not in model.names]
+        listed = ", ".join(f'"{name}"' for name in absent)
         raise ModelError(
-            f"{table.source} has no column {', '.join(f'{chr(34)}{name}{chr(34)}' for name in absent)}, which the model "
-            f"needs.{suggestion(absent[0], spare)} Add or rename it."
+            f"{table.source} has no column {listed}, which the model needs.{suggestion(absent[0], spare)} "
+            "Add or rename it."
         )
     columns, outside = {}, {}
     for predictor in model.predictors:

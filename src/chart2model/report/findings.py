@@ -92,8 +92,8 @@ class Findings:
         gappy = [each.predictor.name for each in self.baseline if each.missing > MUCH_MISSING * len(self.rows)]
         if gappy:
             found.append(
-                f"More than {MUCH_MISSING:.0%} of values were missing, and imputed, for {', '.join(gappy)}. One typical "
-                "value stands in for every gap, which can distort odds ratios and understates their uncertainty."
+                f"More than {MUCH_MISSING:.0%} of values were missing, and imputed, for {', '.join(gappy)}. "
+                "One typical value stands in for every gap, which can distort odds ratios and their intervals."
             )
         found += [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
         return [

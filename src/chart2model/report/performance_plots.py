@@ -82,7 +82,7 @@ def decision(main: Performance, label: str, apparent: Performance | None) -> Fig
     )
     axes.plot([0, last], [0, 0], color=INK, lw=0.8, label="Treat none")
     if apparent:
-        _apparent(axes, thresholds, apparent.curves.net_benefit())
+        _apparent(axes, apparent.curves.at, apparent.curves.net_benefit())
     _band(axes, thresholds, main.curves.net_benefit(), label)
     scale(axes, "x", "Threshold of risk for treatment", (0, last), percent=True)
     scale(axes, "y", "Net benefit", (-0.2 * prevalence, 1.15 * prevalence))

@@ -49,7 +49,7 @@ def worries(performance: Performance) -> list[str]:
     found = []
     if c.upper < 0.5:
         found.append(
-            "The risks run the wrong way: they are lower in patients who had the outcome. Check which label is the event."
+            "The risks run the wrong way: they are lower in those with the outcome. Check which label is the event."
         )
     elif not c.lower > 0.5:
         found.append("The c-statistic’s interval includes 0.5: the risks may be no better than chance.")
@@ -63,7 +63,7 @@ def worries(performance: Performance) -> list[str]:
         found.append(f"{_hedge(slope.lower > 1)} too close to the average (slope {slope:.2f}).")
     if ratio.lower > 1 or ratio.upper < 1:
         found.append(
-            f"Risks are too {'low' if ratio.estimate > 1 else 'high'} overall: observed over expected events is {ratio:.2f}."
+            f"Risks are too {'low' if ratio.estimate > 1 else 'high'} overall: observed / expected is {ratio:.2f}."
         )
     sampling = predictions.sampling
     rarer = min(sampling.patients_among(predictions.outcome), sampling.patients_among(~predictions.outcome))

@@ -55,13 +55,14 @@ def init(
     for name in names:
         if name != id_column and name.casefold() != outcome.casefold():
             _propose(table, name, events, proposal)
+    id_line = f"id = {_text(id_column)}" if id_column else '# id = "..."'
     lines = [
         "# A chart2model study. Check it, then: chart2model run THIS-FILE --out results",
         f"title = {_text(f'A model for {outcome}')}",
         "",
         "[data]",
         f"table = {_text(_path_from(Path(folder), Path(data)))}",
-        f"{'id = ' + _text(id_column) if id_column else '# id = ' + _text('patient_id')}  # the patient; rows that share it are never split",
+        f"{id_line}  # the patient; rows that share it are never split",
         '# weight = "..."  # sampling weights, if patients had unequal chances of being in the table',
         '# stratum = "..."  # sampling strata',
         *_setting_lines(table.settings),

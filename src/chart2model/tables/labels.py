@@ -22,7 +22,7 @@ def label_key(label: str) -> str:
     >>> [label_key(label) for label in (" Male", "2.0", "2,50", "007")]
     ['male', '2', '2.50', '007']
     """
-    key = fold(label)
+    key = fold(label).removesuffix(".")
     if number := re.fullmatch(r"(-?\d+)[.,](\d+)", key):
         whole, fraction = number.groups()
         return f"{whole}.{fraction}" if fraction.strip("0") else whole

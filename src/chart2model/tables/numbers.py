@@ -8,7 +8,7 @@ from chart2model.tables.settings import Decimal, setting
 from chart2model.tables.table import Table, without
 
 LIMIT = r"^(?:<=?|>=?|≤|≥)\s*"
-NUMBER_LIKE = r"^(?:<=?|>=?|≤|≥)?\s*[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*%?$"
+NUMBER_LIKE = r"^(?:<=?|>=?|≤|≥)?\s*[-+−–]?[.,]?[0-9][0-9.,'’\s]*(?:[eE][-+]?\d+)?\s*%?$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 GROUPING_MARK = {".": ",", ",": "."}
 # Missing among numbers, though each could name a category. "None" is not here: among counts it may mean zero.
@@ -64,7 +64,7 @@ def _parse(table: Table, name: str) -> pl.Series:
 
 
 def _bare_digits(cells: pl.Series) -> pl.Series:
-    digits = cells.str.replace(LIMIT, "").str.replace("−", "-").str.replace(r"\s*%$", "")
+    digits = cells.str.replace(LIMIT, "").str.replace("[−–]", "-").str.replace(r"\s*%$", "")
     grouped = digits.str.contains(r"^[-+]?\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d+)?$").fill_null(False)
     return digits.str.replace_all(r"[\s'’]", "").zip_with(grouped, digits)
 

@@ -1,5 +1,6 @@
 """A table whose cells are not yet typed, and that knows where each of its rows came from."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,8 +13,9 @@ MISSING_MARKS = ("", ".", "na", "n/a", "#n/a", "nan", "null", "#null!", "<na>", 
 
 
 def fold(name: str) -> str:
-    """The form in which names and labels are compared: case and spacing do not count."""
-    return " ".join(name.split()).casefold()
+    """The form in which names and labels are compared: case, spacing and invisible characters do not count."""
+    visible = name if name.isprintable() else "".join(c for c in name if c.isprintable() or c.isspace())
+    return " ".join(unicodedata.normalize("NFKC", visible).split()).casefold()
 
 
 def without(cells: pl.Series, marks: Collection[str]) -> pl.Series:
@@ -77,7 +79,7 @@ class Table:
         return without(cells, marks)
 
     def spellings(self, name: str) -> pl.DataFrame:
-        """Each distinct filled cell, as `text`, with its `count`. Questions about a column are quicker asked of these."""
+        """Each distinct filled cell, as `text`, with its `count`: quicker to question than the whole column."""
         counts = self.column(name).alias("text").value_counts()
         distinct = replace(self, names=[name], cells=counts.select("text"))
         return counts.with_columns(text=distinct.text(name)).drop_nulls()

@@ -1,0 +1,45 @@
+"""The manual's examples run, and it names every setting."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from chart2model import run
+from chart2model.models.methods import METHODS
+from chart2model.simulate.heart_attacks import heart_attack_table
+from chart2model.study.file import DataSection, OutcomeSection, Study
+from chart2model.validation.internal import ValidationPlan
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def example(name, language):
+    return re.search(f"```{language}\n(.*?)```", page(name), re.DOTALL).group(1)
+
+
+@pytest.fixture
+def tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    heart_attack_table(1500, 1).write_csv("synthetic-patients.csv")
+    heart_attack_table(500, 2).write_csv("synthetic-new-patients.csv")
+
+
+def test_the_study_file_example(tables):
+    Path("study.toml").write_text(example("study-file.md", "toml").replace("200", "10"))
+    assert "age" in run("study.toml").model.names
+
+
+def test_the_python_example(tables):
+    exec(example("commands.md", "python"), {})
+    assert Path("external.html").exists()
+
+
+@pytest.mark.parametrize(
+    "section", [Study, DataSection, OutcomeSection, ValidationPlan, *(m.recipe for m in METHODS.values())]
+)
+def test_every_key_of_the_study_file_is_documented(section):
+    assert set(section.model_fields) <= set(re.findall(r"`\[*(\w+)\]*`", page("study-file.md")))
