@@ -36,6 +36,7 @@ def test_c_statistic_is_the_weighted_share_of_ordered_pairs(rows):
     ordered = np.sign(risk[outcome, None] - risk[~outcome]) / 2 + 0.5
     expected = np.average(ordered, weights=np.outer(weight[outcome], weight[~outcome]))
     assert c_statistic(outcome, risk, weight=weight).estimate == pytest.approx(expected)
+    assert c_statistic(outcome, risk).estimate == pytest.approx(ordered.mean())
 
 
 @given(COHORTS)

@@ -79,3 +79,15 @@ def test_in_a_browser(folder):
         assert page.evaluate("document.documentElement.scrollWidth") == 900
         assert [figure.bounding_box()["width"] > 300 for figure in page.locator("figure svg").all()] == [True] * 6
         assert page.pdf().startswith(b"%PDF")
+
+
+def test_noise_is_never_said_to_help():
+    for seed in range(10):
+        results = run(study("y", ["noise*"]), data=simulated(200, seed, noise=4))
+        claimed = "does better than treating" in " ".join(results.findings.summary)
+        assert not claimed or results.performance["c_statistic"].lower > 0.5
+    assert "does better than treating" in " ".join(run(study("y", ["x"]), data=simulated(500)).findings.summary)
+
+
+def test_repeated_ids_that_were_not_declared_are_pointed_out():
+    assert 'set id = "id"' in " ".join(evaluate(pl.concat([simulated(50)] * 2), "y", "risk").notes)

@@ -99,8 +99,9 @@ def test_the_studys_event_is_not_assumed_for_another_coding():
         study("died", ["age"]) | {"outcome": {"column": "died", "event": 1}},
         data=TABLE.with_columns(died=2 - (pl.col("died") == "yes")),
     ).model
-    with pytest.raises(UserError, match="--event"):
-        validate(model, NEW.with_columns(died=pl.col("died").replace({"yes": "dead", "no": "alive"})))
+    for coding in ({"yes": "dead", "no": "alive"}, {"yes": "0", "no": "1"}):
+        with pytest.raises(UserError, match="--event"):
+            validate(model, NEW.with_columns(died=pl.col("died").replace(coding)))
 
 
 @pytest.mark.parametrize(

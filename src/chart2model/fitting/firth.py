@@ -31,7 +31,8 @@ class FirthPoint:
     @cached_property
     def leverage(self) -> Floats:
         x = self.plain.likelihood.x
-        return self.plain.curvature * np.einsum("ij,ij->j", np.linalg.inv(self.plain.information) @ x, x)
+        spread = np.einsum("ij,ij->j", np.linalg.inv(self.plain.information) @ x, x)
+        return (self.plain.curvature * spread).clip(0, 1)
 
     @cached_property
     def score(self) -> Floats:

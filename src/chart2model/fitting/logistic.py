@@ -32,13 +32,12 @@ def logit(risk: Floats) -> Floats:
 
 def weighted_gram(x: Floats, weights: Floats) -> Floats:
     if len(x) <= 2:
-        scaled = x * weights
-        return np.array([[row @ other for other in x] for row in scaled])
+        return np.array([[row @ other for other in x] for row in x * weights])
     roots = np.sqrt(weights)
-    gram: Floats = np.zeros((len(x), len(x)))
+    gram = np.zeros((len(x), len(x)))
     for start in range(0, len(weights), BLOCK):
         scaled = x[:, start : start + BLOCK] * roots[start : start + BLOCK]
-        gram += np.dot(scaled, scaled.T)
+        gram += scaled @ scaled.T
     return gram
 
 

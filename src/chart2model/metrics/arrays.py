@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from chart2model.errors import DataError
 from chart2model.fitting.sampling import Sampling
@@ -23,7 +24,8 @@ def c_statistic(
     >>> f"{c_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]):.2f}"
     '0.75 (0.06 to 1.00)'
     """
-    predictions = Predictions.of(outcome, risk, Sampling.of(np.size(risk), weight, stratum, id))
+    predictions = Predictions.of(outcome, risk, Sampling.of(np.size(risk), weight, stratum, id), linked=False)
     if not predictions.has_both_outcomes:
         raise DataError("A c-statistic needs rows both with and without the event.")
-    return discrimination.c_statistic(predictions).metric()
+    with threadpool_limits(1):  # threads would cost more than these few dot products
+        return discrimination.c_statistic(predictions).metric()

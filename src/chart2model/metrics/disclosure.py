@@ -1,7 +1,7 @@
 """What a shareable file may show, so that it shows no single patient."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from decimal import Decimal
 
 import numpy as np
 
@@ -34,20 +34,29 @@ def rounded(value: float, digits: int = 2) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def rounded_within(value: float, width: float, direction: str = ROUND_HALF_EVEN, digits: int = 2) -> float:
+def rounded_within(value: float, width: float, digits: int = 2) -> float:
     """To significant digits, or finer where values lie close together, as years and temperatures do."""
     sizes = [size for size in (abs(value), 3 * width) if size > 0]
-    step = Decimal(1).scaleb(math.floor(math.log10(min(sizes, default=1))) + 1 - digits)
-    return float((Decimal(repr(float(value))) / step).to_integral_value(direction) * step)
+    return round(float(value), digits - 1 - math.floor(math.log10(min(sizes, default=1))))
 
 
 def rounded_range(low: float, high: float) -> tuple[float, float]:
-    """A range widened to round numbers.
+    """A range widened to round numbers that are not its own ends. An end at 0 stays, and none crosses 0.
 
-    >>> rounded_range(19.027, 101.3), rounded_range(1995, 2003)
-    ((19.0, 110.0), (1995.0, 2003.0))
+    >>> rounded_range(19.027, 101.3), rounded_range(80, 250), rounded_range(0.3, 28)
+    ((18.0, 102.0), (75.0, 255.0), (0.2, 29.0))
     """
-    return rounded_within(low, high - low, ROUND_FLOOR), rounded_within(high, high - low, ROUND_CEILING)
+
+    def beyond(end: float, direction: int) -> float:
+        if end == 0:
+            return 0.0
+        room = (high - low or abs(end)) / 20
+        room = min(room, abs(end) / 2) if end * direction < 0 else room
+        power = Decimal(1).scaleb(math.floor(math.log10(room)))
+        step = max(power * factor for factor in (1, 2, 5) if factor == 1 or power * factor <= room)
+        return float(direction * (math.floor(direction * Decimal(repr(float(end))) / step) + 1) * step)
+
+    return beyond(low, -1), beyond(high, 1)
 
 
 def curve_thresholds(predictions: Predictions) -> Floats:
@@ -70,8 +79,7 @@ def shareable_groups(predictions: Predictions, groups: RiskGroups) -> RiskGroups
         if _is_safe_group(predictions, start, end) and _is_safe_group(predictions, end, ends[-1]):
             kept.append(edge)
             start = end
-    low, high = rounded_range(groups.lower[0], groups.upper[-1])
-    return RiskGroups.of(predictions, np.array([low, *kept, min(high, 1)]))
+    return RiskGroups.of(predictions, np.array([0, *kept, 1]))
 
 
 def _is_safe_group(predictions: Predictions, start: int, end: int) -> bool:

@@ -22,18 +22,26 @@ class Predictions:
     order: Ints  # each row's position in the input
 
     @classmethod
-    def of(cls, outcome: ArrayLike, risk: ArrayLike, sampling: Sampling | None = None) -> "Predictions":
+    def of(
+        cls, outcome: ArrayLike, risk: ArrayLike, sampling: Sampling | None = None, linked: bool = True
+    ) -> "Predictions":
+        """Without `linked`, the rows may lose their `order`."""
         outcomes, risks = np.asarray(outcome), np.asarray(risk, dtype=np.float64)
         if outcomes.ndim != 1 or outcomes.shape != risks.shape or not len(risks):
             raise DataError("Give one outcome and one risk for each row.")
         if outcomes.dtype != bool and not ((outcomes == 0) | (outcomes == 1)).all():
             raise DataError("Every outcome must be 0 or 1.")
-        order = np.argsort(risks)
-        risks = risks[order]
-        if np.isnan(risks[-1]):
+        outcomes, sampling = outcomes.astype(bool, copy=False), sampling or Sampling(len(risks))
+        if np.isnan(risks).any():
             raise DataError("Some risks are missing. Leave those rows out.")
-        design = (sampling or Sampling(len(risks))).take(order)
-        return cls(outcomes.astype(bool, copy=False)[order], risks, design, order)
+        if linked or not sampling.is_simple:
+            order = np.argsort(risks)
+            return cls(outcomes[order], risks[order], sampling.take(order), order)
+        # Sorting values is several times quicker than sorting rows.
+        ordered, cases = np.sort(risks), np.sort(risks[outcomes])
+        marks = np.zeros(len(risks), dtype=bool)
+        marks[ordered.searchsorted(cases) + np.arange(len(cases)) - cases.searchsorted(cases)] = True
+        return cls(marks, ordered, sampling, np.empty(0, np.intp))
 
     @property
     def mass(self) -> Floats:

@@ -1,5 +1,6 @@
 """Decides which of a table's rows can be used, counts the others, and reads the outcome and the design."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,6 +15,10 @@ from chart2model.models.rows import Target
 from chart2model.tables.labels import read_groups, read_outcome, read_patients
 from chart2model.tables.numbers import read_numbers
 from chart2model.tables.table import Table
+
+ID_NAME = re.compile(
+    r"(?i)(?:patient|pat|pt|person|subject|participant|study|record)[_ .]?(?:id|no|number)|id|mrn|pid|patient"
+)
 
 
 class DesignColumns(Document):
@@ -35,6 +40,7 @@ class Admitted:
     outcome: Bools
     sampling: Sampling
     left_out: dict[str, int]
+    remarks: list[str]
 
 
 def admit(
@@ -75,4 +81,19 @@ def admit(
     if sampling.patients < 2:
         raise DataError(f'{table.source}, column "{design.id}": every row has the same id. Name the patient id column.')
     target = Target(column=column, event=outcome.event, non_event=outcome.non_event)
-    return Admitted(table, kept, target, events, sampling, left_out)
+    return Admitted(table, kept, target, events, sampling, left_out, [] if design.id else _repeated_ids(table))
+
+
+def id_column(table: Table) -> str | None:
+    """The column that, by its name, identifies the patient."""
+    return next((name for name in table.names if ID_NAME.fullmatch(name)), None)
+
+
+def _repeated_ids(table: Table) -> list[str]:
+    name = id_column(table)
+    if name is None or not table.column(name).drop_nulls().is_duplicated().any():
+        return []
+    return [
+        f'The column "{name}" repeats, yet each row was taken as a separate patient. If it is the patient, the '
+        f'intervals are too narrow: set id = "{name}" in the study file, or pass --id.'
+    ]

@@ -52,8 +52,9 @@ def concerns(fit: TermFit, full: TermFit, inflation: Mapping[str, float], spline
                 "and was left out."
             )
     if inflated := [f"{name} ({factor:.1f})" for name, factor in inflation.items() if factor > HIGH_INFLATION]:
+        listed = ", ".join(inflated[:4]) + (f" and {len(inflated) - 4} more" if len(inflated) > 4 else "")
         found.append(
-            f"Collinearity: the variance inflation factor is high for {', '.join(inflated)}. Their separate odds "
+            f"Collinearity: the variance inflation factor is high for {listed}. Their separate odds "
             "ratios are unstable, although the predicted risks are little affected."
         )
     for name, asked in splines.items():

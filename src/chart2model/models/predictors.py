@@ -18,6 +18,7 @@ from chart2model.tables.numbers import holds_numbers, read_numbers
 from chart2model.tables.table import Table
 
 MOST_LEVELS = 200
+MISSING_VALUE_CODES = {-9, -88, -99, -999, -9999, -99999, 99, 888, 998, 999, 8888, 9999, 99999, 999999}
 
 Kind = Literal["number", "category"]
 
@@ -100,14 +101,18 @@ def read_predictor(
         present = np.sort(values[~np.isnan(values)])
         if not len(present):
             raise _empty(table, name)
+        if kind is None:
+            _refuse_missing_value_codes(table, name, values, present)
         low, high = present[0], present[-1]
         if kind == "number" or ((present > low) & (present < high)).any():
             return _number(name, present), values
         levels = [label_key(repr(float(level))) for level in np.unique([low, high])]
+        _refuse_tick_box(table, name, levels, values)
         return Category(name=name, levels=levels), np.where(np.isnan(values), np.nan, values > low)
     labels = read_labels(table, name, keep=first_levels)
     if not labels.levels:
         raise _empty(table, name)
+    _refuse_tick_box(table, name, labels.levels, labels.codes)
     levels = _ordered_levels(table, name, labels, first_levels)
     return Category(name=name, levels=levels), labels.positions_in(levels)
 
@@ -126,6 +131,25 @@ def _is_numeric(table: Table, name: str) -> bool:
     return not mixed_answers or spellings.cast(pl.Float64, strict=False).null_count() == 0
 
 
+def _refuse_missing_value_codes(table: Table, name: str, values: Floats, ordered: Floats) -> None:
+    """A value such as -99 or 999, far from all the others, would wreck the fit without a sign."""
+    for code in {ordered[0], ordered[-1]} & MISSING_VALUE_CODES:
+        others = ordered[ordered != code]
+        if len(others) >= 10 and (code > 2 * others[-1] > 0 or code < min(2 * others[0], 0)):
+            table.refuse(
+                name,
+                pl.Series(values == code),
+                f"{code:g}, far from the other values and often a code for a missing one, is",
+                f"If it is that, add missing = [{code:g}] to the study file. If not, list it in numeric = [...].",
+            )
+
+
+def _refuse_tick_box(table: Table, name: str, levels: Sequence[str], values: Floats) -> None:
+    if len(levels) == 1 and TRUTH.get(label_key(levels[0]), label_key(levels[0])) in ("1", "x", "checked"):
+        fix = "If an empty cell means no, fill those cells in. If not, leave the column out of the predictors."
+        table.refuse(name, pl.Series(np.isnan(values)), "every filled cell says yes, and the cell is empty", fix)
+
+
 def _empty(table: Table, name: str) -> DataError:
     return DataError(f'{table.source}, column "{name}" is empty. Leave it out of the predictors.')
 
@@ -139,7 +163,7 @@ def _number(name: str, ordered: Floats) -> Number:
 
 
 def _ordered_levels(table: Table, name: str, labels: Labels, first: Sequence[str]) -> list[str]:
-    """Those that the user listed, or else No or the most frequent; then the rest in their natural order."""
+    """Those listed, or else No, the lowest number or the most frequent; then the rest in their natural order."""
     levels = labels.levels
     mostly_unique = len(levels) > 10 and len(levels) > np.count_nonzero(~np.isnan(labels.codes)) / 2
     if len(levels) > MOST_LEVELS or mostly_unique:
@@ -153,7 +177,8 @@ def _ordered_levels(table: Table, name: str, labels: Labels, first: Sequence[str
         raise StudyError(f'levels lists "{absent}" for "{name}", but no row has it. Check the spelling.')
     if not first:
         yes_first = is_yes_or_no(levels) and len(levels) == 2 and TRUTH[label_key(levels[0])] == "1"
-        leading = np.array([int(yes_first)])
+        numbered = all(np.isfinite(_natural_order(level)[0]) for level in levels)
+        leading = np.array([] if numbered else [int(yes_first)], dtype=int)
     chosen = list(dict.fromkeys(levels[position] for position in leading))
     return chosen + sorted(set(levels) - set(chosen), key=_natural_order)
 

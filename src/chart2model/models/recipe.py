@@ -16,12 +16,12 @@ from chart2model.models.rows import Rows
 class Notice(StrEnum):
     """Something that happened in a fit. Validation counts the resamples in which it did."""
 
-    SEPARATION = "showed separation, and were fitted by Firth's method"
+    SEPARATION = "showed separation, so Firth's method was used"
     ABSENT_LEVEL = "lacked a rare level of a predictor"
     ONE_OUTCOME = "held only one outcome, and could not be used"
-    ONE_OUTCOME_HELD_OUT = "held out only one outcome, and were left out of discrimination"
+    ONE_OUTCOME_HELD_OUT = "held out only one outcome, and gave no measure of discrimination"
     NOT_CONVERGED = "did not converge, and could not be used"
-    NO_SLOPE = "gave no calibration slope, and were left out of it"
+    NO_SLOPE = "gave no calibration slope"
 
 
 @dataclass(frozen=True)

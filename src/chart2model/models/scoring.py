@@ -97,7 +97,7 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
         else:
             values = _read_number(table, predictor, predictor.name in same_units)
             outside[predictor.name] = outside_range(predictor, values)
-        if len(table) >= 20 and np.isnan(values).all():
+        if len(table) >= 5 and np.isnan(values).all():
             raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
         columns[predictor.name] = values
     imputed = {name: np.isnan(values) for name, values in columns.items()}

@@ -24,7 +24,7 @@ def sign_of_other_units(predictor: Number, values: Floats) -> str | None:
     beyond = f"{outside:,} of {len(values):,} values lie outside the range that the model has seen, {low:g} to {high:g}"
     if far == len(values) or (far >= SEVERAL and far > 0.1 * len(values)):
         return beyond
-    if outside >= SEVERAL and outside > len(values) / 2:
+    if outside == len(values) > 2 or (outside >= SEVERAL and outside > len(values) / 2):
         return beyond
     # A wide range can swallow a change of units, as from kilograms to pounds, but the median still moves.
     new_lower, median, new_upper = np.quantile(values, [0.25, 0.5, 0.75])

@@ -29,6 +29,7 @@ class Characteristic:
     missing: int
     missing_shown: int | str
     fill: str
+    has_rare_level: bool
 
 
 def characteristics(rows: Rows) -> list[Characteristic]:
@@ -49,8 +50,12 @@ def characteristics(rows: Rows) -> list[Characteristic]:
             few = any(rows.sampling.patients_among(group & ~gaps) < FEWEST for group in groups)
             too_few = rows.sampling.patients_among(~gaps) < FEWEST
             lines = [Line("", exact, [HIDDEN if too_few else exact[0], HIDDEN, HIDDEN] if few else exact)]
+        levels = range(len(predictor.levels)) if isinstance(predictor, Category) else ()
+        rare = any(is_small(rows.sampling.patients_among(values == level)) for level in levels)
         found.append(
-            Characteristic(predictor, lines, missing, shown, predictor.show(fill_value(rows, name)) if missing else "")
+            Characteristic(
+                predictor, lines, missing, shown, predictor.show(fill_value(rows, name)) if missing else "", rare
+            )
         )
     return found
 

@@ -36,6 +36,7 @@ class Findings:
     models: dict[str, Validated]
     explanations: dict[str, Explanation]
     procedure: Validated  # the only model or, with several, the choice among them
+    remarks: list[str]
 
     @property
     def chosen(self) -> str:
@@ -81,7 +82,7 @@ class Findings:
     @cached_property
     def worries(self) -> list[str]:
         validation = self.procedure.validation
-        found = verdict.worries(validation.performance) + self.explanation.concerns
+        found = self.remarks + verdict.worries(validation.performance) + self.explanation.concerns
         if not self.explanation.model.predictors:
             found.append("No predictor was kept, so the model gives everyone the same risk.")
         if self.events_per_parameter < EVENTS_PER_PARAMETER:
@@ -89,11 +90,20 @@ class Findings:
                 f"There are only {self.events_per_parameter:.1f} patients with the rarer outcome for each candidate "
                 "parameter, so the model is likely to be overfitted. Use fewer predictors, or more patients."
             )
-        gappy = [each.predictor.name for each in self.baseline if each.missing > MUCH_MISSING * len(self.rows)]
+        used = [each for each in self.baseline if each.predictor.name in self.explanation.model.names]
+        gappy = [
+            each for each in used if each.missing > MUCH_MISSING * len(self.rows) and each.missing_shown == each.missing
+        ]
         if gappy:
+            shares = ", ".join(f"{each.predictor.name} ({each.missing / len(self.rows):.0%})" for each in gappy)
             found.append(
-                f"More than {MUCH_MISSING:.0%} of values were missing, and imputed, for {', '.join(gappy)}. "
-                "One typical value stands in for every gap, which can distort odds ratios and their intervals."
+                f"Many values were missing, and imputed, for {shares}. One typical value stands in for every gap, "
+                "which can distort odds ratios and their intervals."
+            )
+        if rare := [each.predictor.name for each in used if each.has_rare_level]:
+            found.append(
+                f"A category of {', '.join(rare)} has fewer than five patients. Its odds ratio is unreliable, and "
+                "says something about them. Merge it with another before sharing the model or this report."
             )
         found += [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
         return [

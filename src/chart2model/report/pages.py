@@ -18,7 +18,7 @@ from chart2model.report.forest import Forest
 from chart2model.report.provenance import versions
 from chart2model.tables.files import write_files
 
-GROUPING_TITLES = {"c": "C: tenths of the patients", "h": "H: fixed bands of risk"}
+GROUPING_TITLES = {"c": "C: by deciles of risk", "h": "H: by fixed bands of risk"}
 
 
 @dataclass(frozen=True)

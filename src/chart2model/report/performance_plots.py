@@ -1,16 +1,18 @@
 """ROC, precision-recall, calibration and decision curves. All are binned, so none shows a single patient."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chart2model.fitting.arrays import Floats
-from chart2model.metrics.disclosure import is_small
+from chart2model.metrics.disclosure import FEWEST, is_small
 from chart2model.metrics.evaluation import Performance, calibration_grid
 from chart2model.metrics.hosmer_lemeshow import RiskGroups
 from chart2model.metrics.metric import Curve
+from chart2model.metrics.thresholds import TP
 from chart2model.report.canvas import COLOURS, INK, MAIN, MUTED, RULE, panels, scale
 
 
@@ -33,7 +35,9 @@ def roc(main: Performance, label: str, apparent: Performance | None) -> Figure:
 
 def precision_recall(main: Performance, label: str, apparent: Performance | None) -> Figure:
     def points(performance: Performance) -> tuple[Floats, Curve]:
-        return performance.curves.share("sensitivity").estimate, performance.curves.share("ppv")
+        sensitivity, ppv = performance.curves.share("sensitivity").estimate, performance.curves.share("ppv")
+        steady = performance.curves.cells.counts @ TP >= FEWEST  # with fewer cases found, PPV is mostly noise
+        return sensitivity[steady], Curve(*(part[steady] for part in astuple(ppv)))
 
     figure, [axes] = panels()
     prevalence = main.calibration.predictions.prevalence
@@ -59,7 +63,7 @@ def calibration(main: Performance, label: str, apparent: Performance | None) -> 
     _band(axes, grid, curve, label)
     if grid[0] == grid[-1]:
         _dots(axes, grid[:1], Curve(grid[:1], curve.estimate[:1], curve.lower[:1], curve.upper[:1]))
-    edges = np.linspace(0, top, 41)
+    edges = np.linspace(0, top, int(np.clip(len(predictions.risk) // 20, 5, 40)) + 1)
     counts = np.histogram(predictions.risk, edges)[0]
     counts[is_small(counts)] = 0
     floor = -0.13 * top

@@ -30,7 +30,8 @@ def how_good(performance: Performance, basis: str) -> list[str]:
     sentences = [
         f"{basis}, the c-statistic is {c:.3f}: of two patients, one with the outcome and one without, the first is "
         f"given the higher risk {c.estimate:.0%} of the time.",
-        f"Predicted risks are on average {100 * ici.estimate:.2g} percentage points from the observed risk"
+        f"Predicted risks are on average {100 * ici.estimate:.{1 if ici.estimate >= 0.01 else 2}f} "
+        "percentage points from the observed risk"
         + (f", and the calibration slope is {slope:.2f}, where 1 is ideal." if math.isfinite(slope.estimate) else "."),
     ]
     if useful := _useful_thresholds(performance):
@@ -55,12 +56,13 @@ def worries(performance: Performance) -> list[str]:
         found.append("The c-statistic’s interval includes 0.5: the risks may be no better than chance.")
     elif c.estimate > 0.98:
         found.append("Discrimination is almost perfect, which is rare. Check that no predictor gives the outcome away.")
-    if slope.estimate < 1 - SLOPE_TOLERANCE:
+    if 0 < slope.estimate < 1 - SLOPE_TOLERANCE:
         found.append(
-            f"{_hedge(slope.upper < 1)} too extreme: high risks too high and low ones too low (slope {slope:.2f})."
+            f"The risks {'are' if slope.upper < 1 else 'may be'} too extreme, with high risks too high and low ones "
+            f"too low: the calibration slope is {slope:.2f}."
         )
-    elif slope.estimate > 1 + SLOPE_TOLERANCE:
-        found.append(f"{_hedge(slope.lower > 1)} too close to the average (slope {slope:.2f}).")
+    elif slope.estimate > 1 + SLOPE_TOLERANCE and slope.lower > 1:
+        found.append(f"The risks are too close to the average: the calibration slope is {slope:.2f}.")
     if ratio.lower > 1 or ratio.upper < 1:
         found.append(
             f"Risks are too {'low' if ratio.estimate > 1 else 'high'} overall: observed / expected is {ratio:.2f}."
@@ -74,14 +76,16 @@ def worries(performance: Performance) -> list[str]:
     return found
 
 
-def _hedge(clear: bool) -> str:
-    return "The risks are" if clear else "The risks may be"
-
-
 def _useful_thresholds(performance: Performance) -> tuple[float, float] | None:
     """The widest run of thresholds at which the model beats both defaults, by the lower limits of its intervals."""
+    if not performance.metrics["c_statistic"].lower > 0.5:
+        return None
+    # Those above a threshold must have more than that risk, and those below it less. Unlike the intervals of net
+    # benefit, these ones do not collapse where few patients lie on one side.
     curves = performance.curves
-    better = (curves.net_benefit().lower > 0) & (curves.interventions_avoided().lower > 0)
+    better = (
+        (curves.share("ppv").lower > curves.at) & (1 - curves.share("npv").lower < curves.at) & (curves.at >= 0.001)
+    )
     starts, ends = np.flatnonzero(np.diff(better, prepend=False, append=False)).reshape(-1, 2).T
     runs = [(float(curves.at[start]), float(curves.at[end - 1])) for start, end in zip(starts, ends, strict=True)]
     return max((run for run in runs if run[0] < run[1]), key=lambda run: run[1] - run[0], default=None)

@@ -12,15 +12,13 @@ from chart2model.errors import DataError
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.metrics.discrimination import c_statistic
 from chart2model.metrics.predictions import Predictions
+from chart2model.models import admission
 from chart2model.models.predictors import Category, Number, looks_like_codes, read_predictor
 from chart2model.tables.labels import LONGEST_LABEL_SHOWN, is_yes_or_no, read_labels, read_outcome
 from chart2model.tables.read import read_table
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
 
-ID_NAME = re.compile(
-    r"(?i)^(?:(?:patient|pat|pt|person|subject|participant|study|record)[_ .]?)?(?:id|no|number)$|^(?:mrn|pid|patient)$"
-)
 OUTCOME_NAME = re.compile(r"(?i)outcome|death|died|dead|mortality|event|status|target|label|^y$|^case$|readmi|^day\d+$")
 FOLLOW_UP_NAME = re.compile(r"(?i)time$|^time|follow|^los$|length.of.stay|^days")
 SAMPLING_NAME = re.compile(r"(?i)^strat(?:um|a)$|^sampl(?:e|ing)[_ .]?weight$")
@@ -45,7 +43,7 @@ def init(
     """The text of a study file for a table, with proposed predictors. `folder` is where the file will be kept."""
     table = read_table(data, settings, [outcome] if outcome else [])
     names = list(dict.fromkeys(name for name in table.names if name))
-    id_column = next((name for name in names if ID_NAME.search(name)), None)
+    id_column = admission.id_column(table)
     guessed = outcome is None
     outcome = outcome or _guess_outcome(table, [name for name in names if name != id_column])
     levels = read_labels(table, outcome).levels

@@ -55,11 +55,14 @@ def run(
             procedure = models[settings.choose or cohort.recipes[0].title]
         else:
             procedure = fit_and_validate(choice, rows, plan, replace(pool, task="Validating the choice of model"))
+            procedure = procedure.no_better_than(models[procedure.fitted.name])
         explanations = {name: model.fitted.explain() for name, model in models.items()}
     title = settings.title or f"A model for {rows.target.title}"
     origin, left_out = cohort.whole_table.origin, cohort.admitted.left_out
     results = Results(
-        settings, cohort, Findings(title, origin, plan.seed, rows, left_out, models, explanations, procedure)
+        settings,
+        cohort,
+        Findings(title, origin, plan.seed, rows, left_out, models, explanations, procedure, cohort.admitted.remarks),
     )
     if out is not None:
         results.save(out, inputs=[data, study])

@@ -9,7 +9,7 @@ from itertools import islice
 
 import polars as pl
 
-from chart2model.errors import DataError
+from chart2model.errors import DataError, counted
 from chart2model.tables.header import ROWS_SEARCHED, expected_names_in, filled_cells, find_header, table_below_header
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
@@ -80,7 +80,7 @@ def _checked_rows(source: str, text: str, separator: str, skip: int, width: int)
     for number, row in enumerate(rows[skip:], skip + 1):
         if filled_cells(row) and (len(row) < width or filled_cells(row[width:])):
             raise DataError(
-                f"{source}, row {number} has {len(row)} cells where the header has {width}. "
+                f"{source}, row {number} has {counted(len(row), 'cell')} where the header has {width}. "
                 "Put quotation marks around any cell that holds the separator, and remove footers and cut-off rows."
             )
         body.append((row + [""] * width)[:width])

@@ -67,6 +67,8 @@ def read_labels(table: Table, name: str, keep: Sequence[str] = ()) -> Labels:
     for key, (spelling, count) in zip(keys, frequencies, strict=True):
         names.setdefault(key, key if re.fullmatch(r"-?[\d.,]+", spelling) else " ".join(spelling.split()))
         totals[key] = totals.get(key, 0) + count
+    if is_yes_or_no(spellings) and len(set(map(label_key, spellings))) > len(names):
+        names = {key: "yes" if key == "1" else "no" for key in names}
     order = {key: position for position, key in enumerate(sorted(names, key=lambda key: (-totals[key], key)))}
     if not order:
         return Labels([], np.full(len(cells), np.nan))
@@ -89,9 +91,9 @@ def read_outcome(table: Table, name: str, event: str | None = None) -> Outcome:
     table.refuse(
         name,
         pl.Series(codes >= 2),
-        f"the outcome must have two values, and there are {len(levels)}: a rarer one is",
-        'Correct the cells. If a value means "unknown", list it in missing = [...] in the study file, '
-        "or pass --missing.",
+        f"the outcome has {len(levels)} values where two are needed, and one of the rarer is",
+        'Correct the cells, or recode the column as 0 and 1. If a value means "unknown", '
+        "list it in missing = [...] in the study file, or pass --missing.",
     )
     if event is None and not is_yes_or_no(levels):
         labelled = " or ".join(map(quoted, sorted(levels)))

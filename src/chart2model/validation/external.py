@@ -15,7 +15,7 @@ from chart2model.models.admission import DesignColumns, admit
 from chart2model.models.model import Model, Reading
 from chart2model.models.model_file import load_model
 from chart2model.models.scoring import read_for, score
-from chart2model.tables.labels import read_labels
+from chart2model.tables.labels import quoted, read_labels
 from chart2model.tables.numbers import read_numbers
 from chart2model.tables.read import Data, read_table
 from chart2model.tables.settings import ReadSettings
@@ -50,7 +50,13 @@ def evaluate(
         raise StudyError(f'"{outcome}" is named as both the outcome and a risk. Name two different columns.')
     table = read_table(data, settings, [outcome, *names, *design.design_names])
     risks = np.array([_read_risks(table, name) for name in names])
-    rows = admit(table, outcome, event, design, {"no risk": np.isnan(risks).any(axis=0)})
+    rows = admit(
+        table,
+        outcome,
+        event,
+        design,
+        dict(zip(("no risk", f"no {against} to compare with"), np.isnan(risks), strict=False)),
+    )
     predictions = Predictions.of(rows.outcome, risks[0, rows.kept], rows.sampling)
     comparison = {} if against is None else compare_risks(predictions, risks[1, rows.kept])
     return Evaluation(
@@ -60,6 +66,7 @@ def evaluate(
         fitted_here,
         rows.left_out,
         comparison,
+        rows.remarks,
         source=table.origin,
         outcome=rows.target.title,
     )
@@ -98,7 +105,7 @@ def validate(
     rows = admit(table, outcome, event or _event_label(model, table, outcome), design)
     scores = score(model, rows.table, same_units)
     predictions = Predictions.of(rows.outcome, scores.risk, rows.sampling)
-    remarks += scores.remarks
+    remarks += rows.remarks + scores.remarks
     return Evaluation(
         predictions,
         thresholds or DEFAULT_THRESHOLDS,
@@ -113,8 +120,11 @@ def validate(
 def _event_label(model: Model, table: Table, column: str) -> str | None:
     """The study's own, but only if the new outcome is coded as the study's was: 1 may mean something else here."""
     known = [model.outcome.event, model.outcome.non_event or model.outcome.event]
-    labels = read_labels(table, column)
-    return None if (labels.positions_in(known) < 0).any() else model.outcome.event
+    unknown = read_labels(table, column).positions_in(known)
+    if (unknown >= 0).any():
+        problem = f"the study's outcome was {' or '.join(map(quoted, known))}, and another label is"
+        table.refuse(column, pl.Series(unknown < 0), problem, "Say which label is the event here, with --event.")
+    return None if (unknown < 0).any() else model.outcome.event
 
 
 def _read_risks(table: Table, name: str) -> Floats:

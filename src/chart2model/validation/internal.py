@@ -1,6 +1,6 @@
 """Fits a recipe and validates it in the way that was asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -64,6 +64,13 @@ class Validated:
     fitted: Fitted
     apparent: Evaluation
     validation: Validation
+
+    def no_better_than(self, chosen: "Validated") -> "Validated":
+        """Resamples that choose a simpler model have less optimism, which must not flatter the one that was kept."""
+        own, kept = self.validation, chosen.validation
+        if own.performance.metrics["c_statistic"].estimate <= kept.performance.metrics["c_statistic"].estimate:
+            return self
+        return replace(self, validation=replace(kept, refits=own.refits))
 
 
 def fit_and_validate(recipe: Recipe, rows: Rows, plan: ValidationPlan, workers: Workers) -> Validated:
