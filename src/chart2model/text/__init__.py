@@ -1,0 +1,1 @@
+"""Notes in; mentions, measurements and risk factors out."""
