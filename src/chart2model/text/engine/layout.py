@@ -1,0 +1,223 @@
+"""Sentences, list items, hard-wrapped lines and sections."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chart2model.text.engine.phrases import Matches
+from chart2model.text.engine.tokens import (
+    CAPITALISED,
+    CAPITALS,
+    HYPHENATED,
+    LINE_START,
+    NOTE_START,
+    NUMBER,
+    PARAGRAPH_START,
+    SENTENCE_START,
+    SPACED,
+    TABBED,
+    WIDE_GAP,
+    WORD,
+    Array,
+    Tokens,
+    compiled,
+    inlined,
+)
+
+# The values of layout phrases. Those from 1 up are sections; 0 is no section.
+ABBREVIATION, JOINER, ANSWER = -1, -2, -3
+LONG_LINE = 48
+LETTER_P = (ord("P"), ord("p"))
+BULLETS = tuple(map(ord, "-*•#>☐☑☒✓✔[+"))
+STOP, QUESTION, EXCLAMATION, COLON, COMMA, DASH, OPEN, CLOSE, BAR = map(ord, ".?!:,-()|")
+
+
+class Sentences(NamedTuple):
+    first: Array  # token; one more closes the last sentence
+    section: Array
+    lead_in: Array  # for a list item, the sentence that ends in a colon above it; else -1
+
+
+@compiled
+def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentences:
+    """Also marks each sentence's first token. A brief section ends with its paragraph, or with its heading's line."""
+    size, traits, mark = len(tokens.key), tokens.traits, tokens.mark
+    opens, closes, phrase_last = np.zeros(size, np.int8), np.zeros(size, np.int8), np.empty(size, np.int32)
+    for match in range(len(layout.first)):
+        opens[layout.first[match]] = closes[layout.last[match]] = layout.value[match]
+        phrase_last[layout.first[match]] = layout.last[match]
+    first, sections, lead_ins = np.empty(size + 1, np.int32), np.empty(size, np.int8), np.empty(size, np.int32)
+    count, section, heading_last, lead_in, line_start, widest = 0, 0, -2, -1, 0, 0
+    inline, bulleted, columns = False, False, False
+    for token in range(size):
+        trait = traits[token]
+        if trait & NOTE_START:
+            section, heading_last, lead_in, widest = 0, -2, -1, _widest_line(tokens, token)
+        starts = trait & PARAGRAPH_START != 0
+        if not starts and not traits[token - 1] & WORD:
+            starts = _after_full_stop(tokens, token, closes[token - 1], opens[token], first[count - 1])
+        new_line = trait & LINE_START != 0
+        if new_line and not trait & PARAGRAPH_START:
+            length = tokens.end[token - 1] - tokens.start[line_start]
+            wrapped = not columns and _is_wrapped(tokens, token, length, widest, closes[token - 1], opens[token])
+            new_line = not wrapped or (starts and length < LONG_LINE)
+            starts = starts or not wrapped
+        if opens[token] > 0 and token > heading_last and _is_heading(tokens, token, phrase_last[token], starts):
+            section, heading_last, lead_in, starts = opens[token], phrase_last[token], -1, True
+            if heading_last + 1 < size and mark[heading_last + 1] == COLON:
+                heading_last += 1
+            inline = (
+                mark[heading_last] in (COLON, 0)
+                and not ends_line(traits, heading_last)
+                and _is_labelled(mark, heading_last)
+            )
+        elif new_line and not trait & NOTE_START:
+            item = _is_item(tokens, token)
+            if token > heading_last + 1 and not item:
+                paragraph = trait & PARAGRAPH_START != 0
+                if (is_brief[section] and (paragraph or (inline and not trait & WIDE_GAP and _has_label(tokens, token)))) or (paragraph and trait & CAPITALS and _has_label(tokens, token)):
+                    section = 0
+            if mark[token - 1] == COLON and starts:
+                lead_in, bulleted = count - 1, item
+            elif trait & PARAGRAPH_START or (not item and (bulleted or _has_label(tokens, token))):
+                lead_in = -1
+        if trait & LINE_START:
+            line_start, columns = token, False
+        elif trait & TABBED or mark[token] == BAR:
+            columns = True
+        if starts:
+            traits[token] |= SENTENCE_START
+            first[count], sections[count], lead_ins[count] = token, section, lead_in
+            count += 1
+    first[count] = size
+    return Sentences(first[: count + 1], sections[:count], lead_ins[:count])
+
+
+@inlined
+def ends_line(traits: Array, token: int) -> bool:
+    return token + 1 >= len(traits) or traits[token + 1] & LINE_START != 0
+
+
+@inlined
+def _is_labelled(mark: Array, token: int) -> bool:
+    return bool(mark[token] == COLON or mark[token + 1] == DASH)
+
+
+@compiled
+def _widest_line(tokens: Tokens, first: int) -> int:
+    widest, line_start = 0, first
+    for token in range(first, len(tokens.key)):
+        if tokens.traits[token] & LINE_START:
+            if token > first and tokens.traits[token] & NOTE_START:
+                break
+            line_start = token
+        widest = max(widest, tokens.end[token] - tokens.start[line_start])
+    return widest
+
+
+@inlined
+def _after_full_stop(tokens: Tokens, token: int, closed: int, opened: int, sentence_first: int) -> bool:
+    before, trait = tokens.mark[token - 1], tokens.traits[token]
+    if before not in (STOP, QUESTION, EXCLAMATION) or token < 2 or tokens.mark[token] in (STOP, CLOSE):
+        return False
+    letters = tokens.end[token - 2] - tokens.start[token - 2]
+    if before == QUESTION:  # "?angina" is a doubt, and "Smoker? No" is one field
+        return bool(trait & SPACED and not tokens.traits[token - 1] & SPACED and opened != ANSWER)
+    if closed == ABBREVIATION or (tokens.traits[token - 2] & NUMBER and token - 2 == sentence_first and letters <= 2):
+        return False
+    if not trait & SPACED:
+        return bool(letters > 2 and (tokens.mark[token] == COMMA or trait & (CAPITALISED | CAPITALS) == CAPITALISED))
+    initial = letters == 1 and tokens.traits[token - 2] & (WORD | NUMBER) == WORD
+    return bool(not initial or trait & (CAPITALISED | WIDE_GAP))
+
+
+@compiled
+def _is_item(tokens: Tokens, token: int) -> bool:
+    if tokens.mark[token] in BULLETS:
+        return True
+    if token + 2 >= len(tokens.key):
+        return False
+    if tokens.mark[token] == OPEN:
+        return bool(
+            tokens.mark[token + 1] == CLOSE
+            or (tokens.mark[token + 2] == CLOSE and tokens.end[token + 1] - tokens.start[token + 1] == 1)
+        )
+    numbered = tokens.traits[token] & NUMBER and tokens.mark[token + 1] in (STOP, CLOSE)
+    return bool(
+        numbered
+        and tokens.end[token] - tokens.start[token] <= 2
+        and tokens.traits[token + 2] & (NUMBER | SPACED) != NUMBER
+    )
+
+
+@compiled
+def _has_label(tokens: Tokens, token: int) -> bool:
+    """Whether a line opens with a few words and a colon."""
+    for each in range(token, min(token + 5, len(tokens.key) - 1)):
+        if ends_line(tokens.traits, each) or tokens.mark[each] in (COMMA, STOP):
+            return False
+        if tokens.mark[each + 1] == COLON:
+            return not tokens.traits[each] & NUMBER
+    return False
+
+
+@compiled
+def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: int, opened: int) -> bool:
+    """Whether a line only continues the one above, of which `length` and the last phrase, `closed`, are given."""
+    trait, before = tokens.traits[token], tokens.mark[token - 1]
+    if before in (COLON, QUESTION):
+        return opened == ANSWER and ends_line(tokens.traits, token)
+    if _is_item(tokens, token):
+        return False
+    full = length >= LONG_LINE or (length >= 24 and length + 1 + tokens.end[token] - tokens.start[token] > widest >= 30)
+    lower = trait & (WORD | NUMBER | CAPITALISED) == WORD
+    if closed == JOINER or before == COMMA:
+        return bool(full or not _has_label(tokens, token))
+    if _has_label(tokens, token):
+        return False
+    if closed == ANSWER and (tokens.traits[token - 1] & WIDE_GAP or tokens.mark[token - 2] in (COLON, QUESTION, DASH)):
+        return False
+    at_margin = widest <= 100 and length + 1 + tokens.end[token] - tokens.start[token] > widest - 4 and length >= 60
+    return bool(
+        (full and (lower or closed == ANSWER)) or (at_margin and (trait & (CAPITALS | NUMBER) or not trait & WORD))
+    )
+
+
+@compiled
+def _is_heading(tokens: Tokens, first: int, last: int, starts_sentence: bool) -> bool:
+    trait, size = tokens.traits[first], len(tokens.key)
+    after = tokens.mark[last + 1] if last + 1 < size and not ends_line(tokens.traits, last) else 0
+    if trait & HYPHENATED:
+        return False
+    if tokens.end[first] - tokens.start[first] == 1 and last == first + 1:  # S:, O:, A: and P:, but not a pulse
+        return bool(
+            trait & LINE_START
+            and not (
+                last + 2 < size
+                and tokens.traits[last + 1] & NUMBER
+                and tokens.mark[last + 2] != STOP
+                and tokens.codes[tokens.start[first]] in LETTER_P
+            )
+        )
+    if after == COLON or tokens.mark[last] == COLON:
+        words = last - first + (after == COLON)
+        return bool(
+            starts_sentence
+            or trait & (LINE_START | WIDE_GAP | CAPITALS)
+            or words > 1
+            or not tokens.traits[first - 1] & WORD
+        )
+    if not starts_sentence or not (
+        trait & LINE_START or (tokens.traits[first - 1] & LINE_START and not tokens.traits[first - 1] & WORD)
+    ):
+        return False
+    if ends_line(tokens.traits, last) or after == OPEN or (after == DASH and tokens.traits[last + 1] & SPACED):
+        return True
+    return bool(
+        trait & CAPITALS
+        and (
+            last > first
+            or tokens.traits[last + 1] & (CAPITALS | NUMBER | WIDE_GAP)
+            or tokens.end[first] - tokens.start[first] <= 4
+        )
+    )
