@@ -4,12 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import Any, TextIO
 
 import polars as pl
 
 from chart2model.errors import DataError, counted
+from chart2model.tables.batches import batched_by_size
 from chart2model.tables.header import ROWS_SEARCHED, expected_names_in, filled_cells, find_header, table_below_header
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
@@ -17,21 +19,48 @@ from chart2model.tables.table import Table
 # In order of preference: where commas and semicolons both split every row evenly, the commas are decimal.
 SEPARATORS = "\t;|,"
 LONGEST_CELL = 100_000_000
+CELL_OVERHEAD = 50  # what a cell costs in memory, beyond its characters
+END = "\ufdd0"  # not a character, so no file holds it
 
 
 def read_delimited(source: str, text: str, settings: ReadSettings, expect: Sequence[str]) -> Table:
-    csv.field_size_limit(LONGEST_CELL)
     if "\n" not in text:
         text = text.replace("\r", "\n")
+    separator, header_number, header = _find_layout(text, expect)
+    schema = {str(index): pl.String for index in range(len(header))}
+    body = _parse_tidy_text(text, separator, header_number, schema)
+    if body is None:
+        rows = _checked_rows(source, _lines(text), _dialect(text, separator), header_number, len(header))
+        body = pl.DataFrame(list(rows), schema, orient="row")
+    return table_below_header(source, header, header_number, body, settings, separator)
+
+
+def stream_delimited(
+    source: str, file: TextIO, size: int, settings: ReadSettings, expect: Sequence[str]
+) -> Iterator[Table]:
+    """Tables of about `size` characters each."""
+    top = file.read(size) + file.readline()
+    separator, done, header = _find_layout(top, expect)
+    schema = {str(index): pl.String for index in range(len(header))}
+    rows = _checked_rows(source, chain(_lines(top), file), _dialect(top, separator), done, len(header))
+    for batch in batched_by_size(rows, lambda row: sum(map(len, row)) + CELL_OVERHEAD * len(row), size):
+        yield table_below_header(source, header, done, pl.DataFrame(batch, schema, orient="row"), settings, separator)
+        done += len(batch)
+
+
+def _find_layout(text: str, expect: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The separator, and the header with its row number."""
+    csv.field_size_limit(LONGEST_CELL)
     separator = max(SEPARATORS, key=lambda candidate: _separator_score(text, candidate, expect))
     first_rows = list(islice(_rows(text, separator), ROWS_SEARCHED))
     position = find_header(first_rows, expect)
-    header = first_rows[position]
-    schema = {str(index): pl.String for index in range(len(header))}
-    body = _parse_tidy_text(text, separator, position + 1, schema)
-    if body is None:
-        body = pl.DataFrame(_checked_rows(source, text, separator, position + 1, len(header)), schema, orient="row")
-    return table_below_header(source, header, position + 1, body, settings, separator)
+    return separator, position + 1, first_rows[position]
+
+
+def _dialect(text: str, separator: str) -> dict[str, Any]:
+    """Spaces that open a cell are kept, since offsets count them, unless they stand before quotation marks."""
+    padded = re.search(f'(?m)(?:^|{re.escape(separator)}) +"(?!"[^{re.escape(separator)}\\r\\n])', text[:1_000_000])
+    return {"delimiter": separator, "skipinitialspace": padded is not None}
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -54,7 +83,7 @@ def _parse_tidy_text(text: str, separator: str, skip: int, schema: dict[str, typ
     """The fast way. None where polars would reject a row, or quietly pad a short one or misplace a quote."""
     lines = _lines(text)
     top = "".join(islice(lines, skip))
-    if top.count('"') % 2 or re.search(f'(?m)(?:^|{re.escape(separator)}) +"', text[:1_000_000]):
+    if top.count('"') % 2 or _dialect(text, separator)["skipinitialspace"]:
         return None
     data = text.encode()
     start = len(top.encode())
@@ -71,17 +100,24 @@ def _parse_tidy_text(text: str, separator: str, skip: int, schema: dict[str, typ
     return body
 
 
-def _checked_rows(source: str, text: str, separator: str, skip: int, width: int) -> list[list[str]]:
-    body = []
+def _checked_rows(
+    source: str, lines: Iterable[str], dialect: dict[str, Any], skip: int, width: int
+) -> Iterator[list[str]]:
     # An unclosed quote swallows the rest of the file. It is caught because it swallows this last line too.
-    *rows, last = _rows(text + "\nend", separator)
-    if last != ["end"]:
-        raise DataError(f"{source}, row {len(rows) + 1}: a quotation mark opens and never closes. Mend that row.")
-    for number, row in enumerate(rows[skip:], skip + 1):
-        if filled_cells(row) and (len(row) < width or filled_cells(row[width:])):
-            raise DataError(
-                f"{source}, row {number} has {counted(len(row), 'cell')} where the header has {width}. "
-                "Put quotation marks around any cell that holds the separator, and remove footers and cut-off rows."
-            )
-        body.append((row + [""] * width)[:width])
-    return body
+    number = 0
+    try:
+        for number, (row, following) in enumerate(pairwise(csv.reader(chain(lines, [END]), **dialect)), 1):
+            if following and following != [END] and following[-1].endswith(END):
+                raise csv.Error
+            if number <= skip:
+                continue
+            if len(row) != width and filled_cells(row) and (len(row) < width or filled_cells(row[width:])):
+                raise DataError(
+                    f"{source}, row {number} has {counted(len(row), 'cell')} where the header has {width}. "
+                    "Put quotation marks around any cell that holds the separator, and remove footers and cut-off rows."
+                )
+            yield (row + [""] * width)[:width]
+    except csv.Error:
+        raise DataError(
+            f"{source}, row {number + 1}: a quotation mark opens and never closes. Mend that row."
+        ) from None

@@ -5,14 +5,21 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, TypeAlias
 
 from chart2model.errors import UserError
 
+Content: TypeAlias = bytes | Callable[[IO[bytes]], object]  # or what writes them
 
-def write_files(contents: Mapping[Path, bytes], private: Collection[Path] = (), remove: Collection[Path] = ()) -> None:
+
+def write_files(
+    contents: Mapping[Path, Content] | Iterable[tuple[Path, Content]],
+    private: Collection[Path] = (),
+    remove: Collection[Path] = (),
+) -> None:
     """Writes every file beside its place, and only then moves them all in.
 
     A failure or Ctrl-C before that leaves the earlier files as they were. `private` files and folders are
@@ -21,14 +28,14 @@ def write_files(contents: Mapping[Path, bytes], private: Collection[Path] = (), 
     staged: dict[Path, Path] = {}
     path = Path()
     try:
-        for path, content in contents.items():
+        for path, content in contents.items() if isinstance(contents, Mapping) else contents:
             if path.is_dir():
                 raise IsADirectoryError(errno.EISDIR, "it is a folder")
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.parent in private:
                 path.parent.chmod(0o700)
             staged[path] = path.with_name(f".{path.name}.{os.urandom(6).hex()}.partial")
-            _write(staged[path], content, 0o600 if path in private else 0o666)
+            _write(staged[path], content, 0o600 if path in private or path.parent in private else 0o666)
         with _interrupt_deferred():
             for path, partial in staged.items():
                 partial.replace(path)
@@ -56,9 +63,9 @@ def refuse_to_overwrite(output: Path, *inputs: object) -> None:
             raise UserError(f"{output} is also an input, and would be overwritten. Choose another name.")
 
 
-def _write(path: Path, content: bytes, mode: int) -> None:
+def _write(path: Path, content: Content, mode: int) -> None:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content)
+        file.write(content) if isinstance(content, bytes) else content(file)
         file.flush()
         os.fsync(file.fileno())
 

@@ -4,17 +4,18 @@ import gzip
 import hashlib
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 import charset_normalizer
 import polars as pl
 
 from chart2model.errors import DataError
 from chart2model.tables import statistical
-from chart2model.tables.delimited import read_delimited
+from chart2model.tables.delimited import read_delimited, stream_delimited
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
 
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 Data: TypeAlias = "str | Path | pl.DataFrame | pandas.DataFrame"
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
+PART_SIZE = 2**22
+PARQUET_PART_SIZE = 2**25  # larger, since each part decodes its row group afresh
 
 
 def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Table:
@@ -41,22 +45,60 @@ def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequenc
     return replace(table, sha256=digest.hexdigest())
 
 
-def read_bytes(path: Path) -> bytes:
+def read_in_parts(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Iterator[Table]:
+    """As `read_table`, for tables that need not fit in memory. The parts have no fingerprint."""
+    settings = settings or ReadSettings()
+    path = Path(data) if isinstance(data, str | Path) else None
+    if path is None or not path.is_file() or format_of(path) in (*WORKBOOKS, *statistical.READERS):
+        yield read_table(data, settings, expect)
+        return
+    with _opened(path) as file:
+        top = file.read(PART_SIZE)
+        file.seek(0)
+        if len(top) < PART_SIZE or path.name.lower().endswith(".parquet.gz"):
+            yield read_table(data, settings, expect)
+        elif format_of(path) in PARQUET:
+            yield from _numbered(path.name, _parquet_parts(path), settings)
+        else:
+            # Whole lines, and in UTF-16 whole characters.
+            whole = top if b"\0" in top[:4] else top[: top.rfind(b"\n") + 1]
+            encoding = _decoded(path, whole).encoding.replace("utf_8", "utf_8_sig")
+            text = io.TextIOWrapper(file, encoding, newline="")
+            if format_of(path) in JSON_LINES:
+                parts = iter(lambda: text.read(PART_SIZE) + text.readline(), "")
+                frames = (_read_json_lines(path.name, part) for part in parts if not part.isspace())
+                yield from _numbered(path.name, frames, settings)
+            else:
+                yield from stream_delimited(path.name, text, PART_SIZE, settings, expect)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     try:
-        data = path.read_bytes()
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            yield cast(IO[bytes], file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DataError(f"{path.name} is cut short, or is not a gzip file. Copy it again.") from error
     except OSError as error:
         raise DataError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    try:
-        return gzip.decompress(data) if path.suffix.lower() == ".gz" else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{path.name} is cut short, or is not a gzip file. Copy it again.") from error
+    except UnicodeDecodeError:
+        raise DataError(f"{path.name} does not keep to the encoding that it starts in. Save it as UTF-8.") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with _opened(path) as file:
+        return file.read()
 
 
 def read_text(path: Path) -> str:
-    match = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    return str(_decoded(path, read_bytes(path)))
+
+
+def _decoded(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise DataError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match)
+    return match
 
 
 def format_of(path: Path) -> str:
@@ -71,17 +113,40 @@ def _read_file(path: Path, settings: ReadSettings, expect: Sequence[str]) -> Tab
         return read_workbook(path.name, read_bytes(path), settings, expect)
     if suffix in statistical.READERS:
         return _from_frame(path.name, statistical.read_statistical(path), settings)
-    if suffix in (".parquet", ".pq"):
-        try:
+    if suffix in PARQUET:
+        with _as_parquet(path):
             return _from_frame(path.name, pl.read_parquet(io.BytesIO(read_bytes(path))), settings)
-        except pl.exceptions.PolarsError as error:
-            raise DataError(f"{path.name} is damaged, or is not a Parquet file. Export it again.") from error
     text = read_text(path)
     if not text or text.isspace():
         raise DataError(f"{path.name} is empty.")
-    if suffix in (".jsonl", ".ndjson", ".json"):
+    if suffix in JSON_LINES:
         return _from_frame(path.name, _read_json_lines(path.name, text), settings)
     return read_delimited(path.name, text, settings, expect)
+
+
+@contextmanager
+def _as_parquet(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise DataError(f"{path.name} is damaged, or is not a Parquet file. Export it again.") from error
+
+
+def _parquet_parts(path: Path) -> Iterator[pl.DataFrame]:
+    with _as_parquet(path):
+        whole, done, rows = pl.scan_parquet(path, glob=False), 0, 100
+        while (part := whole.slice(done, rows).collect()).height:
+            yield part
+            done += part.height
+            rows = max(int(PARQUET_PART_SIZE * part.height / max(part.estimated_size(), 1)), 1)
+
+
+def _numbered(source: str, frames: Iterable[pl.DataFrame], settings: ReadSettings) -> Iterator[Table]:
+    done = 0
+    for frame in frames:
+        table = _from_frame(source, frame, settings)
+        yield replace(table, row_numbers=table.row_numbers + done)
+        done += frame.height
 
 
 def _read_json_lines(source: str, text: str) -> pl.DataFrame:

@@ -1,10 +1,15 @@
 """Writes a table in the format that its extension names."""
 
+import errno
 import gzip
 import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+from typing import IO, cast
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from chart2model.errors import UserError
 from chart2model.tables.files import write_files
@@ -18,7 +23,21 @@ EXCEL_ROWS = 1_048_575
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Writes rows about patients, so the file is readable by its owner only."""
-    write_files({path: table_bytes(frame, path)}, private=[path])
+    write_in_parts([frame], path)
+
+
+def write_in_parts(frames: Iterable[pl.DataFrame], path: Path) -> int:
+    """As `write_table`, for one or more frames that need not fit in memory together. Gives the number of rows."""
+    check_format(path)
+    heights: list[int] = []
+
+    def counting() -> Iterator[pl.DataFrame]:
+        for frame in frames:
+            heights.append(frame.height)
+            yield frame
+
+    write_files({path: lambda file: _write(counting(), path, file)}, private=[path])
+    return sum(heights)
 
 
 def check_format(path: Path) -> None:
@@ -29,34 +48,68 @@ def check_format(path: Path) -> None:
 def table_bytes(frame: pl.DataFrame, path: Path) -> bytes:
     check_format(path)
     buffer = io.BytesIO()
-    match format_of(path):
-        case ".parquet":
-            frame.write_parquet(buffer)
-        case ".jsonl" | ".ndjson":
+    _write(iter([frame]), path, buffer)
+    return buffer.getvalue()
+
+
+def _write(frames: Iterator[pl.DataFrame], path: Path, file: IO[bytes]) -> None:
+    if path.suffix.lower() == ".gz":
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            return _write(frames, path.with_suffix(""), cast(IO[bytes], packed))
+    suffix = format_of(path)
+    if suffix == ".parquet":
+        return _write_parquet(frames, file)
+    if suffix == ".xlsx":
+        return _write_workbook(pl.concat(frames), file)
+    for number, frame in enumerate(frames):
+        # Through a buffer, so that a full disk is reported as Python reports it.
+        buffer = io.BytesIO()
+        if suffix in (".csv", ".tsv"):
+            _without_formulas(frame).write_csv(
+                buffer, separator="\t" if suffix == ".tsv" else ",", include_header=not number
+            )
+        else:
             frame.write_ndjson(buffer)
-        case ".xlsx":
-            _write_workbook(frame, buffer)
-        case suffix:
-            _without_formulas(frame).write_csv(buffer, separator="\t" if suffix == ".tsv" else ",")
-    return gzip.compress(buffer.getvalue(), 6, mtime=0) if path.suffix.lower() == ".gz" else buffer.getvalue()
+        file.write(buffer.getbuffer())
+    return None
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    first, failures = next(frames), []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from chain([first], frames)
+        except BaseException as failure:  # polars would report it as its own
+            failures.append(failure)
+
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(file)
+    except pl.exceptions.PolarsError as error:
+        raise OSError(errno.EIO, "the file could not be finished") from error
+    if failures:
+        raise failures[0]
 
 
 def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
 
     def as_text(cells: pl.Series) -> pl.Series:
-        formula = cells.str.contains(FORMULA) & ~cells.str.contains(NEGATIVE_NUMBER)
-        return ("'" + cells).zip_with(formula.fill_null(False), cells).alias(cells.name)
+        formula = cells.str.contains(FORMULA).fill_null(False)
+        if not formula.any():
+            return cells
+        return ("'" + cells).zip_with(formula & ~cells.str.contains(NEGATIVE_NUMBER), cells).alias(cells.name)
 
     safe = frame.with_columns(as_text(column) for column in frame if column.dtype == pl.String)
     return safe.rename(dict(zip(frame.columns, as_text(pl.Series(frame.columns)), strict=True)))
 
 
-def _write_workbook(frame: pl.DataFrame, buffer: io.BytesIO) -> None:
+def _write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
 
     if frame.height > EXCEL_ROWS:
         raise UserError(f"{frame.height:,} rows do not fit on an Excel sheet. Write .csv or .parquet instead.")
+    buffer = io.BytesIO()
     with Workbook(buffer, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as workbook:
         sheet = workbook.add_worksheet()
         # Left to itself, xlsxwriter turns some text into formulas and links.
@@ -64,3 +117,4 @@ def _write_workbook(frame: pl.DataFrame, buffer: io.BytesIO) -> None:
         sheet.write_row(0, 0, frame.columns)
         for number, row in enumerate(frame.iter_rows(), 1):
             sheet.write_row(number, 0, row)
+    file.write(buffer.getbuffer())

@@ -1,6 +1,6 @@
 """Reads a batch of notes with one lexicon: its layout, the phrases of a dictionary, and their flags."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from chart2model.text.engine.phrases import Dictionary, Matches, dictionary, fin
 from chart2model.text.engine.scope import FLAGS, POSITIONS
 from chart2model.text.engine.tokens import LINE_START, SENTENCE_START, Array, Batch, tokenise
 from chart2model.text.lexicon import Lexicon
+from chart2model.text.note import Note
 
 ROLES = {"abbreviations": layout.ABBREVIATION, "joiners": layout.JOINER, "answers": layout.ANSWER}
 LIST_KEYS = ("phrases", "add", "remove")
@@ -25,6 +26,15 @@ MOST_SECTIONS = 127
 class Flagged(NamedTuple):
     sentence: Array
     reasons: Array  # mention, flag: a position in `Reader.reasons`, or -1
+
+
+def by_note_type(notes: Sequence[Note], known: Container[str | None]) -> dict[str | None, list[int]]:
+    """The positions of the notes of each type that has word lists of its own, and under None the rest."""
+    rows: dict[str | None, list[int]] = {}
+    for row, note in enumerate(notes):
+        kind = note.note_type and note.note_type.casefold()
+        rows.setdefault(kind if kind in known else None, []).append(row)
+    return rows or {None: []}
 
 
 class Reader:

@@ -75,7 +75,9 @@ def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentenc
             item = _is_item(tokens, token)
             if token > heading_last + 1 and not item:
                 paragraph = trait & PARAGRAPH_START != 0
-                if (is_brief[section] and (paragraph or (inline and not trait & WIDE_GAP and _has_label(tokens, token)))) or (paragraph and trait & CAPITALS and _has_label(tokens, token)):
+                labelled = _has_label(tokens, token)
+                brief_ends = is_brief[section] and (paragraph or (inline and labelled and not trait & WIDE_GAP))
+                if brief_ends or (paragraph and labelled and trait & CAPITALS):
                     section = 0
             if mark[token - 1] == COLON and starts:
                 lead_in, bulleted = count - 1, item

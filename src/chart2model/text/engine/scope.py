@@ -271,7 +271,7 @@ def _sweep_forward(
             if ahead[index] and covered > mention_last:
                 setter_last = covered
                 for flag in range(FLAG_COUNT):
-                    # A short cue inside a long one's scope, as in "denies fever, non-cardiac pain or cough", leaves it be.
+                    # A short cue leaves a long one in force, as in "denies fever, non-cardiac pain or cough".
                     if ahead[index] >> flag & 1 and (state[0, flag] == NONE or cues.spans_lists[cue]):
                         state[0, flag], state[1, flag] = cue, reach[index]
             index += 1

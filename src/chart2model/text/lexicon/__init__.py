@@ -111,10 +111,8 @@ def load_lexicon(site: str | Path | None = None) -> Lexicon:
     for tables in (changes, *(by_type.values() if isinstance(by_type, dict) else [by_type])):
         for key in tables if isinstance(tables, dict) else [str(tables)]:
             if key not in (*_built_in(), "note_types") or not isinstance(tables[key], dict):
-                known = ", ".join(_built_in())
-                raise StudyError(
-                    f'{path.name}: "{key}" is not a table of the lexicon.{suggestion(key, _built_in())} They are: {known}.'
-                )
+                hint = f"{suggestion(key, _built_in())} They are: {', '.join(_built_in())}."
+                raise StudyError(f'{path.name}: "{key}" is not a table of the lexicon.{hint}')
     return Lexicon(_overlaid(_built_in(), changes), path.name)
 
 

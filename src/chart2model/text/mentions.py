@@ -1,0 +1,103 @@
+"""Finds a dictionary's terms in notes, each with its section and flags."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from chart2model.tables.files import refuse_to_overwrite
+from chart2model.tables.read import Data
+from chart2model.tables.settings import ReadSettings
+from chart2model.tables.write import check_format, write_in_parts
+from chart2model.text.engine.phrases import dictionary
+from chart2model.text.engine.scope import FLAGS
+from chart2model.text.engine.tokens import Array
+from chart2model.text.lexicon import Lexicon, load_lexicon
+from chart2model.text.note import Note
+from chart2model.text.reader import Reader, by_note_type
+from chart2model.text.sharing import in_order, usable_cores
+from chart2model.text.sources import read_notes
+from chart2model.text.terms import Terms, read_terms
+
+
+class MentionFinder:
+    def __init__(self, terms: pl.DataFrame, lexicon: Lexicon) -> None:
+        self.concepts = terms["concept"].unique().sort()
+        numbers = terms["concept"].rank("dense").to_numpy() - 1
+        self.terms = dictionary(terms["term"].to_list(), numbers, plurals=True)
+        self.readers = {kind: Reader(lexicon.for_note_type(kind)) for kind in (None, *lexicon.note_types)}
+
+    def find(self, notes: Sequence[Note]) -> pl.DataFrame:
+        """A row for each mention, in order. `row` is the position of its note."""
+        parts = [
+            self._find(self.readers[kind], [notes[row].text for row in rows], np.array(rows, np.int64))
+            for kind, rows in by_note_type(notes, self.readers).items()
+        ]
+        return parts[0] if len(parts) == 1 else pl.concat(parts).sort("row", maintain_order=True)
+
+    def _find(self, reader: Reader, texts: list[str], rows: Array) -> pl.DataFrame:
+        parsed = reader.read(texts)
+        first, last, concept = parsed.find(self.terms)
+        sentence, reasons = parsed.flag(first, last)
+        note, start, end = parsed.locate(first, last)
+        names = pl.Series([None, *reader.reasons], dtype=pl.String)
+        return pl.DataFrame(
+            {
+                "row": rows[note],
+                "concept": self.concepts.gather(concept),
+                "start": start,
+                "end": end,
+                "section": pl.Series(reader.sections, dtype=pl.String).gather(parsed.sentences.section[sentence]),
+                **{flag: reasons[:, index] >= 0 for index, flag in enumerate(FLAGS)},
+                **{f"{flag}_cue": names.gather(reasons[:, index] + 1) for index, flag in enumerate(FLAGS)},
+            }
+        )
+
+
+def mentions(
+    notes: Data,
+    terms: Terms,
+    *,
+    lexicon: str | Path | None = None,
+    workers: int | None = None,
+    settings: ReadSettings | None = None,
+) -> pl.DataFrame:
+    """Every mention of the terms. `start` and `end` count code points in the note's original text.
+
+    >>> notes = pl.DataFrame({"note_id": ["1"], "text": ["Wheezes but no hives."]})
+    >>> mentions(notes, ["hives", "wheeze"]).select("concept", "start", "negated").rows()
+    [('wheeze', 0, False), ('hives', 15, True)]
+    """
+    return pl.concat(_mentions(notes, terms, lexicon, workers, settings))
+
+
+def write_mentions(
+    notes: Data,
+    terms: Terms,
+    out: str | Path,
+    *,
+    lexicon: str | Path | None = None,
+    workers: int | None = None,
+    settings: ReadSettings | None = None,
+) -> int:
+    """As `mentions`, in constant memory. Gives the number of rows."""
+    check_format(Path(out))
+    refuse_to_overwrite(Path(out), notes, terms, lexicon)
+    return write_in_parts(_mentions(notes, terms, lexicon, workers, settings), Path(out))
+
+
+def _mentions(
+    source: Data, terms: Terms, lexicon: str | Path | None, workers: int | None, settings: ReadSettings | None
+) -> Iterator[pl.DataFrame]:
+    finder = MentionFinder(read_terms(terms), load_lexicon(lexicon))
+
+    def find(notes: list[Note]) -> pl.DataFrame:
+        found = finder.find(notes)
+        ids = pl.Series("note_id", [note.note_id for note in notes], pl.String)
+        return found.select(ids.gather(found["row"]), pl.exclude("row"))
+
+    threads = workers or usable_cores()
+    with ThreadPoolExecutor(threads) as pool:
+        yield from in_order(pool, find, read_notes(source, settings, dated=False), threads)

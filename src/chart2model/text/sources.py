@@ -1,0 +1,91 @@
+"""Notes from a table, or from a folder of text files or i2b2 XML, a batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import repeat
+from pathlib import Path
+
+import polars as pl
+
+from chart2model.errors import DataError
+from chart2model.tables.batches import batched_by_size
+from chart2model.tables.dates import read_dates
+from chart2model.tables.read import Data, format_of, read_in_parts, read_text
+from chart2model.tables.settings import ReadSettings
+from chart2model.tables.table import Table
+from chart2model.text.note import Note
+
+BATCH_SIZE = 500_000  # characters
+NOTE_OVERHEAD = 100
+LONGEST_NOTE = 50_000_000
+NOTE_FILES = (".txt", ".text", ".xml")
+
+
+def read_notes(source: Data, settings: ReadSettings | None = None, dated: bool = True) -> Iterator[list[Note]]:
+    """Batches of notes in the source's order. Unless `dated`, a table's dates are not read, and so not questioned."""
+    name = Path(source).name if isinstance(source, str | Path) else "The data"
+    if isinstance(source, str | Path) and (Path(source).is_dir() or format_of(Path(source)) == ".xml"):
+        notes = _from_files(Path(source))
+    else:
+        notes = _from_table(source, settings or ReadSettings(), dated)
+    ids = pl.Series(dtype=pl.String)
+    for batch in batched_by_size(notes, lambda note: len(note.text) + NOTE_OVERHEAD, BATCH_SIZE):
+        if len(batch[-1].text) > LONGEST_NOTE:
+            raise DataError(f'{name}: note "{batch[-1].note_id}" has over {LONGEST_NOTE:,} characters. Split it.')
+        own = pl.Series([note.note_id for note in batch], dtype=pl.String)
+        _refuse_repeats(name, own)
+        ids.append(own)
+        yield batch
+    _refuse_repeats(name, ids)
+    if ids.is_empty():
+        raise DataError(
+            f"{name} holds no notes. Give a table with note_id and text, or a folder of .txt or .xml files."
+        )
+
+
+def _refuse_repeats(name: str, ids: pl.Series) -> None:
+    if ids.n_unique() < len(ids):
+        first = ids.filter(ids.is_duplicated())[0]
+        raise DataError(f'{name}: the note id "{first[:80]}" is a duplicate. Give each note an id of its own.')
+
+
+def _from_files(source: Path) -> Iterator[Note]:
+    """A note's id is its path within the folder, without the extension."""
+    from chart2model.text.i2b2 import read_note
+
+    for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
+        relative = path.relative_to(source) if source.is_dir() else Path(path.name)
+        if format_of(path) not in NOTE_FILES or any(part.startswith(".") for part in relative.parts) or path.is_dir():
+            continue
+        if format_of(path) == ".xml":
+            yield read_note(path)
+        else:
+            yield Note(Path(relative.as_posix().removesuffix(".gz")).with_suffix("").as_posix(), read_text(path))
+
+
+def _from_table(source: Data, settings: ReadSettings, dated: bool) -> Iterator[Note]:
+    for table in read_in_parts(source, settings, expect=("note_id", "text")):
+        ids = table.text("note_id", keep=("na", "n/a", "nan", "null"))
+        table.refuse("note_id", ids.is_null(), "no id", "Give each note an id.")
+        texts = table.column("text").cast(pl.String).fill_null("")
+        dates = None
+        if dated and table.has("date"):
+            dates, settings = _dates(replace(table, settings=settings))
+        optional = (_optional(table, "patient_id"), dates, _optional(table, "note_type"))
+        columns = (repeat(None) if column is None else column.to_list() for column in (ids, texts, *optional))
+        yield from map(Note, *columns)
+
+
+def _optional(table: Table, name: str) -> pl.Series | None:
+    return table.text(name) if table.has(name) else None
+
+
+def _dates(table: Table) -> tuple[pl.Series, ReadSettings]:
+    """Also the settings for the parts that follow: the order of day and month that this part shows holds for them."""
+    dates, settings = read_dates(table, "date"), table.settings
+    leading = table.text("date").str.extract(r"^(\d{1,2})[-/. ]\d").cast(pl.Int8)
+    telling = leading.is_not_null() & (dates.dt.day() != dates.dt.month())
+    if settings.date_order is None and telling.any():
+        day_first = (leading == dates.dt.day()).filter(telling).all()
+        settings = replace(settings, date_order="day-first" if day_first else "month-first")
+    return dates, settings
