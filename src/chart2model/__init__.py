@@ -1,9 +1,9 @@
 """From health records and notes to a validated clinical phenotype or risk model."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from chart2model.errors import UserError
+from chart2model.exports import lazily
 from chart2model.version import __version__
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from chart2model.models.model_file import load_model
     from chart2model.models.scoring import predict
     from chart2model.report.pages import write_report
+    from chart2model.report.timeline_page import write_timelines
     from chart2model.study.demo import demo
     from chart2model.study.draft import init
     from chart2model.study.results import Results
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
     from chart2model.tables.settings import ReadSettings
     from chart2model.validation.external import evaluate, validate
 
-# Loaded on first use, so that `chart2model --help` does not wait for numpy and polars.
 _HOMES = {
+    "text": "",
+    "write_timelines": "report.timeline_page",
     "c_statistic": "metrics.arrays",
     "Evaluation": "metrics.evaluation",
     "Metric": "metrics.metric",
@@ -56,13 +58,11 @@ __all__ = [
     "run",
     "validate",
     "write_report",
+    "write_timelines",
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazily(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

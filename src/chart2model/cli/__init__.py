@@ -4,8 +4,22 @@ import gc
 import io
 import os
 import sys
+from functools import cache
+from typing import TYPE_CHECKING
 
 from chart2model.errors import UserError
+
+if TYPE_CHECKING:
+    from typer import Typer
+
+
+@cache
+def _application() -> "Typer":
+    from chart2model.cli.commands import app
+    from chart2model.cli.notes import notes_app
+
+    app.add_typer(notes_app, name="notes")
+    return app
 
 
 def main() -> None:
@@ -14,10 +28,8 @@ def main() -> None:
     gc.set_threshold(200_000)  # the default spends a fifth of start-up sweeping modules that never go away
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow code page must not lose a finished result
-    from chart2model.cli.commands import app
-
     try:
-        app(prog_name="chart2model")
+        _application()(prog_name="chart2model")
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,9 +1,9 @@
 """A value read from a note."""
 
 import datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-When = Literal["today", "earlier"]
+from chart2model.text.dates import Precision, When
 
 
 class Measurement(NamedTuple):
@@ -13,8 +13,9 @@ class Measurement(NamedTuple):
     value: float
     unit: str | None  # as written, or as the value's size implies
     standard_value: float | None  # in the measurement's first unit; None if the unit is not known
-    second_value: float | None = None  # the diastolic pressure, or the other end of a range; in the same unit as `value`
+    second_value: float | None = None  # the diastolic pressure, or a range's other end, in the unit of `value`
     comparator: str | None = None
     date: datetime.date | None = None
     when: When | None = None  # against the note's own date, if the text tells
     from_table: bool = False
+    date_precision: Precision | None = None

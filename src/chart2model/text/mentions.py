@@ -56,7 +56,7 @@ class MentionFinder:
         )
 
 
-def mentions(
+def find_mentions(
     notes: Data,
     terms: Terms,
     *,
@@ -67,7 +67,7 @@ def mentions(
     """Every mention of the terms. `start` and `end` count code points in the note's original text.
 
     >>> notes = pl.DataFrame({"note_id": ["1"], "text": ["Wheezes but no hives."]})
-    >>> mentions(notes, ["hives", "wheeze"]).select("concept", "start", "negated").rows()
+    >>> find_mentions(notes, ["hives", "wheeze"]).select("concept", "start", "negated").rows()
     [('wheeze', 0, False), ('hives', 15, True)]
     """
     return pl.concat(_mentions(notes, terms, lexicon, workers, settings))
@@ -82,7 +82,7 @@ def write_mentions(
     workers: int | None = None,
     settings: ReadSettings | None = None,
 ) -> int:
-    """As `mentions`, in constant memory. Gives the number of rows."""
+    """As `find_mentions`, in constant memory. Gives the number of rows."""
     check_format(Path(out))
     refuse_to_overwrite(Path(out), notes, terms, lexicon)
     return write_in_parts(_mentions(notes, terms, lexicon, workers, settings), Path(out))

@@ -57,9 +57,10 @@ class Reader:
             phrase: number for number, each in enumerate(sections.values(), 1) for phrase in lexicon.phrases(each)
         }
         self.layout = dictionary(list(roles), list(roles.values()))
-        phrases, self.cues, self.cue_groups = self._compile_cues()
+        phrases, self.cues, groups = self._compile_cues()
         self.cue_phrases = dictionary(phrases, range(len(phrases)))
         self.reasons = [*phrases, *(f"section: {name}" for name in self.sections)]
+        self.reason_groups = np.array([*groups, *["section"] * len(self.sections), ""], object)
 
     def read(self, texts: Sequence[str]) -> "Parsed":
         batch = tokenise(texts)
@@ -101,6 +102,7 @@ class Reader:
             cues.overrides_section[rows] |= bool(group.get("overrides_section"))
             if sets:
                 names[rows], cues.reach[rows], cues.spans_lists[rows] = name, reach, group.get("lists", True)
+            if sets or "position" in group:
                 cues.position[rows] = POSITIONS.index(position)
         return list(numbers), cues, names.tolist()
 

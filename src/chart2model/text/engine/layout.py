@@ -48,7 +48,7 @@ def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentenc
         phrase_last[layout.first[match]] = layout.last[match]
     first, sections, lead_ins = np.empty(size + 1, np.int32), np.empty(size, np.int8), np.empty(size, np.int32)
     count, section, heading_last, lead_in, line_start, widest = 0, 0, -2, -1, 0, 0
-    inline, bulleted, columns = False, False, False
+    inline, bulleted, columns = False, False, 0
     for token in range(size):
         trait = traits[token]
         if trait & NOTE_START:
@@ -59,7 +59,7 @@ def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentenc
         new_line = trait & LINE_START != 0
         if new_line and not trait & PARAGRAPH_START:
             length = tokens.end[token - 1] - tokens.start[line_start]
-            wrapped = not columns and _is_wrapped(tokens, token, length, widest, closes[token - 1], opens[token])
+            wrapped = columns < 2 and _is_wrapped(tokens, token, length, widest, closes[token - 1], opens[token])
             new_line = not wrapped or (starts and length < LONG_LINE)
             starts = starts or not wrapped
         if opens[token] > 0 and token > heading_last and _is_heading(tokens, token, phrase_last[token], starts):
@@ -84,9 +84,11 @@ def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentenc
             elif trait & PARAGRAPH_START or (not item and (bulleted or _has_label(tokens, token))):
                 lead_in = -1
         if trait & LINE_START:
-            line_start, columns = token, False
+            line_start, columns = token, 0
         elif trait & TABBED or mark[token] == BAR:
-            columns = True
+            columns = 2
+        elif trait & WIDE_GAP and traits[token - 1] & WORD:
+            columns += 1
         if starts:
             traits[token] |= SENTENCE_START
             first[count], sections[count], lead_ins[count] = token, section, lead_in

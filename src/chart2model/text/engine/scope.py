@@ -10,6 +10,7 @@ from chart2model.text.engine.tokens import (
     CAPITALISED,
     HYPHENATED,
     LINE_START,
+    NOTE_START,
     NUMBER,
     SENTENCE_START,
     SPACED,
@@ -25,8 +26,8 @@ from chart2model.text.engine.tokens import (
 FLAGS = ("negated", "uncertain", "historical", "hypothetical", "other_person")
 FLAG_COUNT = len(FLAGS)
 # A cue that counts only in a certain position.
-POSITIONS = ("anywhere", "box", "sign", "prefix", "suffix")
-ANYWHERE, BOX, SIGN, PREFIX, SUFFIX = range(len(POSITIONS))
+POSITIONS = ("anywhere", "box", "sign", "prefix", "suffix", "yes first", "no first", "first ticked", "second ticked")
+ANYWHERE, BOX, SIGN, PREFIX, SUFFIX, YES_FIRST, NO_FIRST, FIRST_TICKED, SECOND_TICKED = range(len(POSITIONS))
 NONE, FAR = -1, 1_000_000
 SEMICOLON, SLASH, EQUALS, PLUS, OPEN_BRACKET, BRACKET, BLANK = map(ord, ";/=+[]_")
 
@@ -115,7 +116,7 @@ def _directions(tokens: Tokens, found: Matches, cues: Cues) -> tuple[Array, Arra
     ahead, behind = np.zeros(len(found.first), np.uint8), np.zeros(len(found.first), np.uint8)
     reach = np.empty(len(found.first), np.int32)
     traits, mark, size = tokens.traits, tokens.mark, len(tokens.key)
-    sentence_end, boxes_trail = 0, False
+    sentence_end, boxes_trail, ticks_no, heading_at = 0, False, NONE, 0
     for index in range(len(found.first)):
         cue, first, last = found.value[index], found.first[index], found.last[index]
         forward, backward, position = cues.forward[cue], cues.backward[cue], cues.position[cue]
@@ -123,6 +124,19 @@ def _directions(tokens: Tokens, found: Matches, cues: Cues) -> tuple[Array, Arra
         glued = last + 1 < size and traits[last + 1] & (WORD | NUMBER | SPACED) == WORD
         if cues.as_answer[cue] and _is_answer(tokens, first, last, forward != 0):
             forward, backward, reach[index] = 0, cues.as_answer[cue], -1
+        elif position in (YES_FIRST, NO_FIRST):
+            if last + 1 == size or traits[last + 1] & (LINE_START | WIDE_GAP) or mark[last + 1] == BAR:
+                ticks_no, heading_at = SECOND_TICKED if position == YES_FIRST else FIRST_TICKED, last
+        elif position in (FIRST_TICKED, SECOND_TICKED):
+            while heading_at < first:  # a heading holds for the rest of its own note
+                heading_at += 1
+                ticks_no = NONE if traits[heading_at] & NOTE_START else ticks_no
+            if position != (SECOND_TICKED if ticks_no == NONE else ticks_no):
+                forward = backward = 0
+            elif traits[first] & SENTENCE_START:
+                backward = 0
+            else:
+                forward = 0
         elif position == BOX:
             if first >= sentence_end:
                 sentence_end = last + 1

@@ -6,7 +6,7 @@ part optional, and {name} stands for one of the `macros`. A backslash makes the 
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -18,7 +18,18 @@ from chart2model.errors import StudyError, suggestion
 
 PIECE = re.compile(r"\\.|[()|\n]|\{\w+\}|[^\\()|\n{]+|.")
 MOST_PHRASES = 200_000
-FILES = ("layout", "cues", "measurements", "drugs", "risk-factors")
+FILES = ("layout", "cues", "dates", "measurements", "drugs", "risk-factors")
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A regular expression for lower-case text. It branches letter by letter, and prefers the longest phrase."""
+    tails: dict[str, list[str]] = {}
+    for phrase in phrases:
+        tails.setdefault(phrase[:1].lower(), []).append(phrase[1:])
+    branches = [(r"\s+" if head == " " else re.escape(head)) + any_of(rest) for head, rest in tails.items() if head]
+    if not branches:
+        return "" if tails else "(?!)"
+    return f"(?:{'|'.join(branches)}){'?' * ('' in tails)}" if len(tails) > 1 else branches[0]
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,13 @@ class Lexicon:
         removed = {phrase.lower() for phrase in self._expand(entry.get("remove", ""))}
         listed = self._expand(entry.get("phrases", "")) + self._expand(entry.get("add", ""))
         return [phrase for phrase in listed if phrase.lower() not in removed]
+
+    def pattern(self, entry: Any) -> re.Pattern[str]:
+        """Finds an entry's phrases, as whole words, in lower-case text."""
+        return re.compile(rf"(?<![a-z]){any_of(self.phrases(entry))}(?![a-z])")
+
+    def groups(self, table: Mapping[str, Any]) -> dict[str, list[str]]:
+        return {name: self.phrases(entry) for name, entry in table.items()}
 
     @property
     def note_types(self) -> list[str]:

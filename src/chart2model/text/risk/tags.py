@@ -54,7 +54,7 @@ def tags_by_rule(reading: Reading) -> list[Tag]:
     for candidate in reading.candidates:
         groups[candidate.factor, "" if candidate.factor in WHEN_SILENT else candidate.indicator].append(candidate)
     tags = []
-    for (factor, indicator), group in groups.items():
+    for (_, indicator), group in groups.items():
         for time, bit in TIMES.items() if indicator else ():
             if support := [candidate for candidate in group if candidate.times & bit]:
                 tags.append(_tag(support, len(group), time))

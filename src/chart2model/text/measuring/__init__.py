@@ -1,0 +1,1 @@
+"""Measurements from prose and from lab tables."""

@@ -1,0 +1,79 @@
+"""What can be measured, and in which units."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from chart2model.errors import suggestion
+from chart2model.text.lexicon import Lexicon
+
+KEYS = ("names", "units", "digits", "paired", "becomes")
+UNIT_KEYS = ("range", "factor", "offset", "also")
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    factor: float
+    offset: float
+    range: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    names: list[str]
+    units: list[Unit]
+    spellings: dict[str, Unit]  # in lower case
+    digits: int
+    paired: bool
+    becomes: dict[str, re.Pattern[str]]
+
+    def fitting_units(self, value: float) -> list[Unit]:
+        return [unit for unit in self.units if unit.range and unit.range[0] <= value <= unit.range[1]]
+
+    def is_plausible(self, value: float) -> bool:
+        return not self.units or any(not unit.range or unit.range[0] <= value <= unit.range[1] for unit in self.units)
+
+    def to_standard(self, value: float, unit: Unit) -> float:
+        return value if (unit.factor, unit.offset) == (1, 0) else round(value * unit.factor + unit.offset, self.digits)
+
+
+def read_definitions(lexicon: Lexicon) -> dict[str, Definition]:
+    definitions = {name: _definition(lexicon, name, entry) for name, entry in lexicon.tables["measurements"].items()}
+    for name, definition in definitions.items():
+        for other in definition.becomes.keys() - definitions.keys():
+            raise lexicon.refuse(f"measurements.{name}", f'becomes "{other}", which is not a measurement.')
+    return definitions
+
+
+def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
+    key = f"measurements.{name}"
+    _check_keys(lexicon, key, entry, KEYS)
+    listed = entry.get("units", {})
+    if isinstance(listed, list | str):
+        listed = {unit: {} for unit in (lexicon.phrases(listed)[:1])} | {
+            unit: {"factor": math.nan} for unit in lexicon.phrases(listed)[1:]
+        }
+    units, spellings = [], {}
+    try:
+        for unit_name, facts in listed.items():
+            _check_keys(lexicon, f"{key}.units.{unit_name}", facts, UNIT_KEYS)
+            low, high = facts.get("range", (0, 0))
+            bounds = (float(low), float(high)) if "range" in facts else None
+            units.append(Unit(unit_name, float(facts.get("factor", 1)), float(facts.get("offset", 0)), bounds))
+            spellings |= {each.lower(): units[-1] for each in (unit_name, *lexicon.phrases(facts.get("also", "")))}
+        becomes = {other: lexicon.pattern(words) for other, words in entry.get("becomes", {}).items()}
+        digits = int(entry.get("digits", 2))
+    except (AttributeError, TypeError, ValueError):
+        raise lexicon.refuse(key, 'needs units such as units."U/L" = { range = [1, 9000], factor = 1 }.') from None
+    names = lexicon.phrases(entry.get("names", [name.replace("_", " ")]))
+    return Definition(name, names, units, spellings, digits, bool(entry.get("paired")), becomes)
+
+
+def _check_keys(lexicon: Lexicon, key: str, entry: Any, known: tuple[str, ...]) -> None:
+    if not isinstance(entry, dict):
+        raise lexicon.refuse(key, f"must be a table with keys from: {', '.join(known)}.")
+    for unknown in entry.keys() - set(known):
+        raise lexicon.refuse(key, f'has the unknown key "{unknown}".{suggestion(unknown, known)}')

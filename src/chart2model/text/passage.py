@@ -1,0 +1,133 @@
+"""A parsed note as plain Python, for rules that look at a few places in it."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from chart2model.tables.settings import DateOrder
+from chart2model.text.dates import Calendar, DateWords, Time
+from chart2model.text.engine.phrases import dictionary
+from chart2model.text.engine.tokens import Array
+from chart2model.text.note import Note
+from chart2model.text.reader import Parsed
+
+LONGEST_SENTENCE = 2000  # characters. Rules do not look across more, which keeps an endless line cheap
+
+
+class Hit(NamedTuple):
+    """A phrase of a vocabulary. Each flag is the name of the group of cues that set it, "section", or empty."""
+
+    start: int
+    end: int
+    first: int  # token
+    last: int
+    sentence: int
+    kinds: frozenset[str]
+    negated: str
+    uncertain: str
+    historical: str
+    hypothetical: str
+    other_person: str
+
+
+class Vocabulary:
+    """Named groups of phrases. A phrase may be in several."""
+
+    def __init__(self, groups: Mapping[str, Iterable[str]], plurals: bool = False) -> None:
+        kinds: dict[str, set[str]] = {}
+        for name, phrases in groups.items():
+            for phrase in phrases:
+                kinds.setdefault(phrase.replace("-", " ") if phrase[-1].isalnum() else phrase, set()).add(name)
+        numbers: dict[frozenset[str], int] = {}
+        values = [numbers.setdefault(frozenset(names), len(numbers)) for names in kinds.values()]
+        self.phrases = dictionary(list(kinds), values, plurals)
+        self.kinds = np.fromiter(numbers, object, len(numbers))
+
+
+@dataclass
+class Passage:
+    note: Note
+    original: str  # without markup
+    starts: list[int]  # by sentence
+    ends: list[int]
+    sections: list[str | None]
+    lead_ins: list[int]  # negative where there is none
+    date_words: DateWords
+    date_order: DateOrder | None
+    _times: dict[int, list[Time]] = field(default_factory=dict)
+
+    @cached_property
+    def text(self) -> str:
+        """In lower case, at the original's offsets."""
+        return self.original.replace("İ", "i").lower().replace("\xa0", " ")
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(self.date_words, self.text, self.note.date, self.date_order)
+
+    def sentence_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1
+
+    def times(self, sentence: int) -> list[Time]:
+        if sentence not in self._times:
+            self._times[sentence] = self.calendar.times(self.starts[sentence], self.ends[sentence])
+        return self._times[sentence]
+
+    def line(self, offset: int) -> tuple[int, int]:
+        start = self.text.rfind("\n", lowest := max(offset - LONGEST_SENTENCE, 0), offset)
+        end = self.text.find("\n", offset, highest := min(offset + LONGEST_SENTENCE, len(self.text)))
+        return lowest if start < 0 else start + 1, highest if end < 0 else end
+
+
+class Passages:
+    """A batch of notes."""
+
+    def __init__(self, parsed: Parsed, notes: Sequence[Note], words: DateWords, order: DateOrder | None) -> None:
+        self.parsed = parsed
+        sentences = parsed.sentences
+        note, starts, ends = parsed.locate(sentences.first[:-1], sentences.first[1:] - 1)
+        self.first_sentence = note.searchsorted(np.arange(len(notes) + 1))
+        sections = np.array(parsed.reader.sections, object)[sentences.section]
+        columns = [each.tolist() for each in (starts, ends, sections, sentences.lead_in - self.first_sentence[note])]
+        self.each = [
+            Passage(own, text, columns[0][a:b], columns[1][a:b], columns[2][a:b], columns[3][a:b], words, order)
+            for own, text, (a, b) in zip(notes, parsed.batch.texts, pairwise(self.first_sentence.tolist()), strict=True)
+        ]
+
+    def hits(self, vocabulary: Vocabulary, within: Array | None = None) -> list[list[Hit]]:
+        """By note. `within` marks the sentences of the batch that are wanted."""
+        parsed = self.parsed
+        first, last, value = parsed.find(vocabulary.phrases)
+        wanted = np.diff(first, prepend=-1) > 0
+        if within is not None:
+            wanted &= within[parsed.sentences.first.searchsorted(first, "right") - 1]
+        first, last, value = first[wanted], last[wanted], value[wanted]
+        sentence, reasons = parsed.flag(first, last)
+        note, start, end = parsed.locate(first, last)
+        groups = parsed.reader.reason_groups[reasons.T]
+        columns = (start, end, first, last, sentence - self.first_sentence[note], vocabulary.kinds[value], *groups)
+        hits = list(map(partial(tuple.__new__, Hit), zip(*(column.tolist() for column in columns), strict=True)))
+        return [hits[a:b] for a, b in pairwise(note.searchsorted(np.arange(len(self.each) + 1)).tolist())]
+
+    def counts(self, vocabulary: Vocabulary) -> list[Counter[str]]:
+        """By note, how often each kind of phrase occurs."""
+        first, last, value = self.parsed.find(vocabulary.phrases)
+        counts = np.zeros((len(self.each), len(vocabulary.kinds)), int)
+        np.add.at(counts, (self.parsed.locate(first, last)[0], value), 1)
+        names = [min(kinds) for kinds in vocabulary.kinds]
+        return [Counter(dict(zip(names, row, strict=True))) for row in counts.tolist()]
+
+    def marked(self, sentences: Sequence[Sequence[int]], before: int = 0, after: int = 0) -> Array:
+        """Marks each note's given sentences, and some on either side, among those of the batch."""
+        firsts = self.first_sentence.tolist()
+        own = np.array([first + each for first, listed in zip(firsts, sentences, strict=False) for each in listed], int)
+        marked = np.zeros(firsts[-1] + 1, bool)
+        for step in range(-before, after + 1):
+            marked[np.clip(own + step, 0, firsts[-1])] = True
+        return marked

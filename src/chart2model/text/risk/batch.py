@@ -1,0 +1,46 @@
+"""What a worker does with a batch of notes. It needs no data frames, which keeps a worker small."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from chart2model.tables.settings import DateOrder
+from chart2model.text.lexicon import Lexicon
+from chart2model.text.note import Note
+from chart2model.text.risk.tags import Reading, Tag
+
+Result = TypeVar("Result")
+Tagging = Callable[[Reading], list[Tag]]
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    lexicon: Lexicon
+    date_order: DateOrder | None
+    finish: Callable[[list[Reading]], Result]
+
+    def __call__(self) -> Callable[[list[Note]], Result]:
+        from chart2model.text.risk.rules import RiskReader
+
+        reader = RiskReader(self.lexicon)
+        return lambda notes: self.finish(reader.read(notes, self.date_order))
+
+
+def as_rows(tagging: Tagging, readings: list[Reading]) -> list[tuple[Any, ...]]:
+    rows: list[tuple[Any, ...]] = []
+    for reading in readings:
+        note_id, text = reading.note[:2]
+        sources = {(each.start, each.factor): each for each in reversed(reading.candidates)}
+        for factor, indicator, time, start, end, score in tagging(reading):
+            if source := start is not None and sources.get((start, factor)):
+                evidence = (text[start:end], " ".join(text[slice(*source.sentence)].split()), source.rule)
+                rows.append((note_id, factor, indicator, time, start, end, *evidence, score))
+            else:
+                rows.append((note_id, factor, indicator, time, None, None, None, None, None, score))
+    return rows
+
+
+def as_xml(tagging: Tagging, readings: list[Reading]) -> list[tuple[str, bytes]]:
+    from chart2model.text.i2b2 import file_name, to_xml
+
+    return [(file_name(reading.note), to_xml(reading.note, tagging(reading))) for reading in readings]

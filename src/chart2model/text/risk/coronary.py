@@ -1,0 +1,156 @@
+"""Coronary events, tests and symptoms."""
+
+import re
+from collections.abc import Iterator
+
+from chart2model.text.passage import Hit
+from chart2model.text.risk.scene import DECIDING_SECTIONS, INPATIENT, PROCEDURE, Scene, Words, objection
+from chart2model.text.risk.tags import BEFORE, DURING, Candidate
+
+EVENTS = ("infarction", "event", "revascularisation", "some_vessel")
+TESTS = ("stress_test", "coronary_artery", "vessel_disease")
+SYMPTOMS = ("angina", "chest_pain")
+KINDS = (*EVENTS, *TESTS, *SYMPTOMS)
+CORONARY = frozenset(("cad", "vessel_disease", "infarction", "revascularisation", "angina", "coronary_artery"))
+PAST_SECTIONS = ("past_history", "problem_list")
+PERCENT = re.compile(r"(?<![\d.])(\d{2,3})(?:\s?%?\s?(?:-|to)\s?(\d{2,3}))?\s?(?:%|percent)")
+LEAST_STENOSIS = 50
+
+
+def coronary_candidates(scene: Scene, words: Words) -> Iterator[Candidate]:
+    findings = Words(scene.findings)
+    for hit in scene.of_kind(*EVENTS):
+        yield scene.candidate(hit, "CAD", "event", *_event(scene, words, findings, hit))
+    for hit in scene.of_kind(*TESTS):
+        if verdict := _test(scene, words, findings, hit):
+            yield scene.candidate(hit, "CAD", "test", *verdict)
+    symptoms = list(scene.of_kind(*SYMPTOMS))
+    explained = any(_is_explained(words, hit) for hit in symptoms if "chest_pain" in hit.kinds and not hit.negated)
+    for hit in symptoms:
+        yield scene.candidate(hit, "CAD", "symptom", *_symptom(scene, words, hit, explained))
+
+
+def _event(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, str]:
+    if reason := objection(hit):
+        return 0, reason
+    section, time = scene.section(hit), scene.time_near(hit, 40)
+    is_past = hit.historical or section in PAST_SECTIONS or (time and time.when in ("earlier", None))
+    if "infarction" in hit.kinds or "event" in hit.kinds:
+        if (
+            words.before(hit, "tracing")
+            and "infarction" in hit.kinds
+            and not words.before(hit, "now")
+            and "stemi" not in scene.passage.text[hit.start : hit.end]
+        ):
+            return 0, "tracing"
+        acute = (
+            scene.setting in (INPATIENT, PROCEDURE)
+            and not is_past
+            and section in (*DECIDING_SECTIONS, "chief_complaint")
+        )
+        return (DURING, "today") if acute or (time and time.when == "today") else (BEFORE, "earlier")
+    if "some_vessel" in hit.kinds and not findings.near(hit, "coronary_artery", 12):
+        if words.near(hit, "other_site", 6) or (
+            CORONARY.isdisjoint(scene.kinds) and not _stands_alone(scene, words, hit)
+        ):
+            return 0, "other vessel"
+    planned, done = words.before(hit, "planned", 6), words.before(hit, "done", 8)
+    if (time and time.when == "later") or (
+        planned
+        and not hit.historical
+        and not (done and done.first > planned.first)
+        and not (time and time.when == "earlier")
+    ):
+        return 0, "planned"
+    if not done and not is_past and words.after(hit, "planned", 1):
+        return 0, "planned"
+    if (time and time.when == "today") or (
+        scene.setting == PROCEDURE and not is_past and section not in ("present_illness", "chief_complaint")
+    ):
+        return DURING, "today"
+    return BEFORE, "earlier"
+
+
+def _stands_alone(scene: Scene, words: Words, hit: Hit) -> bool:
+    """A stent or a bypass in a history, with no vessel named, is the heart's."""
+    return bool(hit.historical) and not words.of(hit.sentence, "other_site") and scene.setting != PROCEDURE
+
+
+def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, str] | None:
+    if "stress_test" in hit.kinds:
+        results = words.of(hit.sentence, "ischemia") or (
+            words.of(hit.sentence + 1, "ischemia") if not words.before(hit, "planned") else []
+        )
+        shown = any(not objection(result) for result in results) and not words.before(hit, "planned", 4)
+    elif "vessel_disease" in hit.kinds:
+        shown = bool(findings.of(hit.sentence, "catheterisation") or findings.of(hit.sentence - 1, "catheterisation"))
+        shown = shown or (scene.setting == PROCEDURE and "catheterisation" in scene.kinds)
+    else:
+        shown = _is_narrowed(scene, words, hit)
+    if not shown:
+        return None
+    if reason := objection(hit):
+        return 0, reason
+    test = findings.before(hit, "catheterisation") or hit
+    time = scene.time_near(test, 40)
+    if time and time.when == "today":
+        return DURING, "today"
+    is_past = (
+        hit.historical
+        or test.historical
+        or time
+        or scene.section(hit) in (*PAST_SECTIONS, "present_illness", "chief_complaint")
+    )
+    return (DURING, "today") if scene.setting == PROCEDURE and not is_past else (BEFORE, "earlier")
+
+
+def _is_narrowed(scene: Scene, words: Words, vessel: Hit) -> bool:
+    passage = scene.passage
+    start, end = (
+        max(passage.starts[vessel.sentence], vessel.start - 70),
+        min(passage.ends[vessel.sentence], vessel.end + 110),
+    )
+    others = words.of(vessel.sentence, "not_a_stenosis")
+    for percent in PERCENT.finditer(passage.text, start, end):
+        if LEAST_STENOSIS <= int(percent[1]) <= 100 and not any(
+            -3 <= percent.start() - other.end < 20 for other in others
+        ):
+            return True
+    occlusion, severe = words.near(vessel, "occlusion", 8), words.near(vessel, "severe", 8)
+    if occlusion and not objection(occlusion):
+        return True
+    named = passage.text[vessel.start : vessel.end]
+    return bool(
+        severe
+        and not objection(severe)
+        and words.after(severe, "stenosis", 2)
+        and "coronary artery" not in named
+        and "catheterisation" in scene.kinds
+    )
+
+
+def _is_explained(words: Words, pain: Hit) -> bool:
+    cause = words.near(pain, "not_cardiac", 8)
+    return cause is not None and (not cause.negated or cause.negated == "resolved")
+
+
+def _symptom(scene: Scene, words: Words, hit: Hit, explained: bool) -> tuple[int, str]:
+    if reason := objection(hit):
+        return 0, reason
+    section = scene.section(hit)
+    if words.after(hit, "over", 0) or "medications" in section:
+        return 0, "negated"
+    if "chest_pain" in hit.kinds:
+        if explained:
+            return 0, "not cardiac"
+        worked_up = not CORONARY.isdisjoint(scene.kinds) or not scene.kinds.isdisjoint(
+            ("stress_test", "catheterisation")
+        )
+        if not worked_up and not any(words.of(hit.sentence + step, "cardiac") for step in (0, 1)):
+            return 0, "not cardiac"
+    times = [time.when for time in scene.passage.times(hit.sentence)]
+    if "today" in times or (
+        scene.setting == INPATIENT and not hit.historical and (section == "chief_complaint" or words.before(hit, "now"))
+    ):
+        return BEFORE | DURING, "today"
+    return BEFORE, "earlier"

@@ -1,0 +1,104 @@
+"""Reads a batch of notes for everything that may support a risk factor."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from chart2model.tables.settings import DateOrder
+from chart2model.text.dates import DateWords
+from chart2model.text.lexicon import Lexicon, load_lexicon
+from chart2model.text.measuring.finder import MeasurementFinder
+from chart2model.text.note import Note
+from chart2model.text.passage import Hit, Passage, Passages, Vocabulary
+from chart2model.text.reader import Reader, by_note_type
+from chart2model.text.risk import conditions, coronary, family, smoking, values
+from chart2model.text.risk.drug_names import DrugNames
+from chart2model.text.risk.medications import medication_candidates
+from chart2model.text.risk.scene import CLINIC, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words
+from chart2model.text.risk.tags import Reading
+
+VOCABULARIES = (
+    "findings",
+    "settings",
+    "condition_words",
+    "coronary_words",
+    "smoking_words",
+    "family_words",
+    "drug_words",
+)
+
+
+class RiskReader:
+    """With `every_measurement`, a reading also has the measurements that no risk factor needs."""
+
+    def __init__(self, lexicon: Lexicon | None = None, every_measurement: bool = False) -> None:
+        lexicon = lexicon or load_lexicon()
+        self.rules = {
+            kind: _Rules(lexicon.for_note_type(kind), every_measurement) for kind in (None, *lexicon.note_types)
+        }
+
+    def read(self, notes: Sequence[Note], date_order: DateOrder | None = None) -> list[Reading]:
+        readings: dict[int, Reading] = {}
+        for kind, rows in by_note_type(notes, self.rules).items():
+            readings |= zip(rows, self.rules[kind].read([notes[row] for row in rows], date_order), strict=True)
+        return [readings[row] for row in range(len(notes))]
+
+
+class _Rules:
+    def __init__(self, lexicon: Lexicon, every_measurement: bool) -> None:
+        self.reader, self.date_words, self.drug_names = Reader(lexicon), DateWords(lexicon), DrugNames(lexicon)
+        self.measurements = MeasurementFinder(lexicon, None if every_measurement else values.TAGS)
+        self.words = {name: Vocabulary(lexicon.groups(lexicon.tables[name])) for name in VOCABULARIES}
+        self.limits = lexicon.tables["limits"]
+        if not all(type(limit) in (int, float) for limit in self.limits.values()):
+            raise lexicon.refuse("limits", "must all be numbers.")
+
+    def read(self, notes: Sequence[Note], date_order: DateOrder | None) -> list[Reading]:
+        passages = Passages(self.reader.read([note.text for note in notes]), notes, self.date_words, date_order)
+        findings = [[hit for hit in hits if "none" not in hit.kinds] for hits in passages.hits(self.words["findings"])]
+        drugs, measurements = passages.hits(self.drug_names.vocabulary), self.measurements.find(passages)
+
+        def of_kind(kinds: Sequence[str]) -> list[list[int]]:
+            return [[hit.sentence for hit in hits if not hit.kinds.isdisjoint(kinds)] for hits in findings]
+
+        def around(name: str, sentences: Sequence[Sequence[int]], before: int = 0, after: int = 0) -> list[list[Hit]]:
+            return passages.hits(self.words[name], passages.marked(sentences, before, after))
+
+        measured = [
+            [passage.sentence_at(each.start) for each in own]
+            for passage, own in zip(passages.each, measurements, strict=True)
+        ]
+        condition_words = around("condition_words", of_kind(tuple(conditions.FACTORS)))
+        coronary_words = around("coronary_words", list(map(list.__add__, of_kind(coronary.KINDS), measured)), after=1)
+        smoking_words = around("smoking_words", of_kind(smoking.KINDS), after=1)
+        family_words = around("family_words", of_kind(family.KINDS), before=1)
+        drug_words = around("drug_words", [[hit.sentence for hit in hits] for hits in drugs])
+        readings = []
+        for row, (passage, signs) in enumerate(
+            zip(passages.each, passages.counts(self.words["settings"]), strict=True)
+        ):
+            own = frozenset(
+                kind for hit in findings[row] if not hit.other_person and not hit.negated for kind in hit.kinds
+            )
+            scene = Scene(passage, _setting(passage, signs), findings[row], own)
+            heart = Words(coronary_words[row])
+            candidates = [
+                *conditions.condition_mentions(scene, Words(condition_words[row])),
+                *coronary.coronary_candidates(scene, heart),
+                *values.value_candidates(scene, heart, measurements[row], self.limits, signs["female"] > signs["male"]),
+                *smoking.smoking_candidates(scene, Words(smoking_words[row])),
+                *family.family_candidates(scene, Words(family_words[row])),
+                *medication_candidates(scene, Words(drug_words[row]), self.drug_names.drugs(passage, drugs[row])),
+            ]
+            readings.append(Reading(passage.note, scene.setting, candidates, measurements[row]))
+        return readings
+
+
+def _setting(passage: Passage, signs: Counter[str]) -> str:
+    kind = (passage.note.note_type or "").casefold()
+    if "discharge" in kind or signs["discharge"]:
+        return DISCHARGE
+    if signs["procedure"] or any(word in kind for word in ("operat", "procedure", "cath")):
+        return PROCEDURE
+    if signs["inpatient"] or any(word in kind for word in ("emergency", "inpatient", "admission")):
+        return INPATIENT
+    return CLINIC

@@ -1,0 +1,100 @@
+"""What the rules know about one note."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+
+from chart2model.text.dates import Time
+from chart2model.text.passage import Hit, Passage
+from chart2model.text.risk.tags import Candidate
+
+CLINIC, INPATIENT, DISCHARGE, PROCEDURE = "clinic", "inpatient", "discharge", "procedure"
+DECIDING_SECTIONS = ("assessment", "plan")
+MOST_WORDS = 200  # in a sentence. The rest are not looked at, which keeps an endless sentence cheap
+
+
+class Words:
+    """A vocabulary's hits in a note, by sentence."""
+
+    __slots__ = ("by_sentence",)
+
+    def __init__(self, hits: Sequence[Hit]) -> None:
+        self.by_sentence = {sentence: list(own)[:MOST_WORDS] for sentence, own in groupby(hits, attrgetter("sentence"))}
+
+    def of(self, sentence: int, kind: str | None = None) -> list[Hit]:
+        hits = self.by_sentence.get(sentence, [])
+        return hits if kind is None else [hit for hit in hits if kind in hit.kinds]
+
+    def before(self, hit: Hit, kind: str, tokens: int = 1000) -> Hit | None:
+        """The nearest, with at most so many tokens between."""
+        for word in reversed(self.of(hit.sentence)):
+            if kind in word.kinds and 0 < hit.first - word.last <= tokens + 1:
+                return word
+        return None
+
+    def after(self, hit: Hit, kind: str, tokens: int = 1000) -> Hit | None:
+        for word in self.of(hit.sentence):
+            if kind in word.kinds and 0 < word.first - hit.last <= tokens + 1:
+                return word
+        return None
+
+    def near(self, hit: Hit, kind: str, tokens: int = 1000) -> Hit | None:
+        return self.before(hit, kind, tokens) or self.after(hit, kind, tokens)
+
+
+@dataclass(slots=True)
+class Scene:
+    passage: Passage
+    setting: str
+    findings: list[Hit]
+    kinds: frozenset[str]  # of the findings that are not someone else's
+
+    def of_kind(self, *kinds: str) -> Iterable[Hit]:
+        return [hit for hit in self.findings if not hit.kinds.isdisjoint(kinds)]
+
+    def section(self, hit: Hit) -> str:
+        return self.passage.sections[hit.sentence] or ""
+
+    def between(self, left: Hit, right: Hit) -> str:
+        return self.passage.text[left.end : right.start]
+
+    def time_near(self, hit: Hit, characters: int = 60) -> Time | None:
+        """The nearest time in the same clause."""
+        text, best, nearest = self.passage.text, None, characters
+        for time in self.passage.times(hit.sentence):
+            start, end = (hit.end, time.start) if time.start >= hit.start else (time.end, hit.start)
+            if end - start <= nearest and ";" not in text[start:end]:
+                best, nearest = time, end - start
+        return best
+
+    def candidate(
+        self, hit: Hit, factor: str, indicator: str, times: int, rule: str, drug: str | None = None
+    ) -> Candidate:
+        return self.spanning(hit.start, hit.end, hit.sentence, factor, indicator, times, rule, drug)
+
+    def spanning(
+        self,
+        start: int,
+        end: int,
+        sentence: int,
+        factor: str,
+        indicator: str,
+        times: int,
+        rule: str,
+        drug: str | None = None,
+    ) -> Candidate:
+        passage = self.passage
+        bounds = (max(passage.starts[sentence], start - 300), min(max(passage.ends[sentence], end), end + 300))
+        return Candidate(factor, indicator, start, end, bounds, passage.sections[sentence], times, rule, drug)
+
+
+def objection(hit: Hit) -> str:
+    """Why a finding is not asserted of the patient, or nothing. What is probable, or has resolved, is asserted."""
+    if hit.other_person:
+        return "other person"
+    if hit.negated and hit.negated != "resolved":
+        return "negated"
+    if hit.uncertain and hit.uncertain != "probable":
+        return "uncertain"
+    return "hypothetical" if hit.hypothetical else ""

@@ -1,0 +1,73 @@
+"""Measurements that pass a risk factor's limit."""
+
+from collections.abc import Iterator, Mapping
+
+from chart2model.text.measurement import Measurement
+from chart2model.text.risk.scene import DISCHARGE, INPATIENT, Scene, Words
+from chart2model.text.risk.tags import BEFORE, DURING, Candidate
+
+TAGS = {
+    "a1c": ("DIABETES", "A1C"),
+    "fasting_glucose": ("DIABETES", "glucose"),
+    "cholesterol": ("HYPERLIPIDEMIA", "high chol."),
+    "ldl": ("HYPERLIPIDEMIA", "high LDL"),
+    "blood_pressure": ("HYPERTENSION", "high bp"),
+    "systolic": ("HYPERTENSION", "high bp"),
+    "diastolic": ("HYPERTENSION", "high bp"),
+    "bmi": ("OBESE", "BMI"),
+    "waist": ("OBESE", "waist circum."),
+}
+VITAL_SIGNS = ("blood_pressure", "systolic", "diastolic", "bmi", "waist")
+NARRATIVE_SECTIONS = ("present_illness", "past_history", "course")
+
+
+def value_candidates(
+    scene: Scene, words: Words, measurements: list[Measurement], limits: Mapping[str, float], female: bool
+) -> Iterator[Candidate]:
+    high = [each for each in measurements if each.name in TAGS and _is_high(each, limits, female)]
+    # A range whose ends are both high stands for two values.
+    fasting = {
+        (each.value, each.date, each.start if each.from_table else 0): 1 + (each.second_value is not None)
+        for each in high
+        if each.name == "fasting_glucose"
+    }
+    for each in high:
+        sentence = scene.passage.sentence_at(each.start)
+        if each.name == "fasting_glucose" and sum(fasting.values()) < 2:
+            times, rule = 0, "single value"
+        elif TAGS[each.name][1] == "high bp" and any(
+            not word.negated for word in words.of(sentence, "exertion") if abs(word.start - each.start) < 80
+        ):
+            times, rule = 0, "under stress"
+        else:
+            times, rule = _time(scene, each, scene.passage.sections[sentence])
+        yield scene.spanning(each.start, each.end, sentence, *TAGS[each.name], times, rule)
+
+
+def _is_high(measurement: Measurement, limits: Mapping[str, float], female: bool) -> bool:
+    name, value = measurement.name, measurement.standard_value
+    if value is None or measurement.comparator in ("<", "<="):
+        return False
+    if name == "waist":
+        return value >= limits["waist_women" if female else "waist_men"]
+    if name == "blood_pressure":
+        return value > limits["systolic"] or (measurement.second_value or 0) > limits["diastolic"]
+    if measurement.second_value and name != "fasting_glucose":
+        value *= measurement.second_value / (measurement.value or 1)
+    return value > limits[name] or (value == limits[name] and measurement.comparator == ">")
+
+
+def _time(scene: Scene, measurement: Measurement, section: str | None) -> tuple[int, str]:
+    if measurement.when == "today":
+        return DURING, "dated today"
+    if measurement.when or measurement.date:
+        return BEFORE, "dated earlier"
+    if scene.setting == DISCHARGE:
+        return BEFORE, "undated"
+    if measurement.name in VITAL_SIGNS:
+        told = section in NARRATIVE_SECTIONS and scene.setting != INPATIENT and "examination" in scene.passage.sections
+        return BEFORE if told and measurement.name not in ("bmi", "waist") else DURING, "undated"
+    return DURING if scene.setting == INPATIENT and section not in (
+        "past_history",
+        "problem_list",
+    ) else BEFORE, "undated"
