@@ -55,11 +55,11 @@ class DateWords:
             | (?P<name_year>{month}\.?,?[ /-]?(?:of[ ])?(?:{year}|'\d\d))
             | (?:in|since|last|from|until|this)[ ](?P<name>{month})(?![.,]?[ /-]?(?:of[ ])?'?\d)
             | (?P<ago>(?:(?:\d+(?:\.\d+)?\+?|{count}\b)[ -]?)?{unit}[ ]+{said["ago"]})
-            | (?P<ahead>(?:in[ ](?:\d+[ ]?|{count}[ ])|next[ ]){unit})
+            | (?P<ahead>(?:in[ ](?:\d+[ ]?|{count}[ ])|next[ ]){unit})(?!s?[ ]+ago)
             | (?P<last>last[ ]{unit})
             | (?P<short_year>'\d\d)
             | (?P<today>{said["today"]}) | (?P<yesterday>{said["yesterday"]}) | (?P<tomorrow>{said["tomorrow"]})
-            | (?P<earlier>{said["earlier"]})
+            | (?P<earlier>{said["earlier"]})(?![ ]\d[ ][a-z]+s:)
             )(?!\w)""",
             re.VERBOSE,
         )

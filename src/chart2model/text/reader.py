@@ -17,7 +17,18 @@ from chart2model.text.note import Note
 
 ROLES = {"abbreviations": layout.ABBREVIATION, "joiners": layout.JOINER, "answers": layout.ANSWER}
 LIST_KEYS = ("phrases", "add", "remove")
-CUE_KEYS = (*LIST_KEYS, "sets", "stops", "looks", "reach", "lists", "position", "separates", "overrides_section")
+CUE_KEYS = (
+    *LIST_KEYS,
+    "sets",
+    "stops",
+    "looks",
+    "reach",
+    "lists",
+    "position",
+    "separates",
+    "overrides_section",
+    "leads",
+)
 LOOKS = ("forward", "backward", "both", "answer")
 DEFAULT_REACH = 12
 MOST_SECTIONS = 127
@@ -59,6 +70,7 @@ class Reader:
         self.layout = dictionary(list(roles), list(roles.values()))
         phrases, self.cues, groups = self._compile_cues()
         self.cue_phrases = dictionary(phrases, range(len(phrases)))
+        self.cue_phrases.leads[:] = self.cues.leads & ~(self.cues.forward | self.cues.backward).astype(bool)
         self.reasons = [*phrases, *(f"section: {name}" for name in self.sections)]
         self.reason_groups = np.array([*groups, *["section"] * len(self.sections), ""], object)
 
@@ -98,6 +110,7 @@ class Reader:
                 cues.backward[rows] |= 0 if position == "box" else sets
                 cues.stops_backward[rows] |= stops
             cues.as_answer[rows] |= sets if looks == "answer" else 0
+            cues.leads[rows] |= bool(group.get("leads"))
             cues.separates[rows] |= bool(group.get("separates"))
             cues.overrides_section[rows] |= bool(group.get("overrides_section"))
             if sets:

@@ -26,10 +26,10 @@ from chart2model.text.engine.tokens import (
 
 # The values of layout phrases. Those from 1 up are sections; 0 is no section.
 ABBREVIATION, JOINER, ANSWER = -1, -2, -3
-LONG_LINE = 48
+LONG_LINE, WIDEST_MARGIN = 48, 135
 LETTER_P = (ord("P"), ord("p"))
 BULLETS = tuple(map(ord, "-*•#>☐☑☒✓✔[+"))
-STOP, QUESTION, EXCLAMATION, COLON, COMMA, DASH, OPEN, CLOSE, BAR = map(ord, ".?!:,-()|")
+STOP, QUESTION, EXCLAMATION, COLON, COMMA, DASH, OPEN, CLOSE, BAR, SLASH = map(ord, ".?!:,-()|/")
 
 
 class Sentences(NamedTuple):
@@ -124,6 +124,8 @@ def _after_full_stop(tokens: Tokens, token: int, closed: int, opened: int, sente
     before, trait = tokens.mark[token - 1], tokens.traits[token]
     if before not in (STOP, QUESTION, EXCLAMATION) or token < 2 or tokens.mark[token] in (STOP, CLOSE):
         return False
+    if token > 2 and tokens.mark[token - 2] == tokens.mark[token - 3] == STOP:  # dots that lead to a form's answer
+        return False
     letters = tokens.end[token - 2] - tokens.start[token - 2]
     if before == QUESTION:  # "?angina" is a doubt, and "Smoker? No" is one field
         return bool(trait & SPACED and not tokens.traits[token - 1] & SPACED and opened != ANSWER)
@@ -156,11 +158,12 @@ def _is_item(tokens: Tokens, token: int) -> bool:
 
 @compiled
 def _has_label(tokens: Tokens, token: int) -> bool:
-    """Whether a line opens with a few words and a colon."""
+    """Whether a line opens with a few words and a colon, or a dash between spaces."""
     for each in range(token, min(token + 5, len(tokens.key) - 1)):
         if ends_line(tokens.traits, each) or tokens.mark[each] in (COMMA, STOP):
             return False
-        if tokens.mark[each + 1] == COLON:
+        dashed = tokens.mark[each + 1] == DASH and tokens.traits[each + 1] & SPACED and each < token + 3
+        if tokens.mark[each + 1] == COLON or dashed:
             return not tokens.traits[each] & NUMBER
     return False
 
@@ -173,15 +176,21 @@ def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: in
         return opened == ANSWER and ends_line(tokens.traits, token)
     if _is_item(tokens, token):
         return False
-    full = length >= LONG_LINE or (length >= 24 and length + 1 + tokens.end[token] - tokens.start[token] > widest >= 30)
+    spare = widest - (length + 1 + tokens.end[token] - tokens.start[token])  # had the next word stayed on that line
+    full = LONG_LINE <= length <= WIDEST_MARGIN and (spare < 30 or (widest > WIDEST_MARGIN and length < 90))
+    full = full or (length >= 24 and spare < 0 and 30 <= widest <= WIDEST_MARGIN)
     lower = trait & (WORD | NUMBER | CAPITALISED) == WORD
     if closed == JOINER or before == COMMA:
-        return bool(full or not _has_label(tokens, token))
+        return bool(
+            (full and before == COMMA)
+            or not _has_label(tokens, token)
+            or (full and not trait & CAPITALISED and tokens.mark[token + 1] not in (COLON, DASH))
+        )
     if _has_label(tokens, token):
         return False
     if closed == ANSWER and (tokens.traits[token - 1] & WIDE_GAP or tokens.mark[token - 2] in (COLON, QUESTION, DASH)):
         return False
-    at_margin = widest <= 100 and length + 1 + tokens.end[token] - tokens.start[token] > widest - 4 and length >= 60
+    at_margin = widest <= 100 and spare < 6 and length >= 60
     return bool(
         (full and (lower or closed == ANSWER)) or (at_margin and (trait & (CAPITALS | NUMBER) or not trait & WORD))
     )
@@ -215,7 +224,12 @@ def _is_heading(tokens: Tokens, first: int, last: int, starts_sentence: bool) ->
         trait & LINE_START or (tokens.traits[first - 1] & LINE_START and not tokens.traits[first - 1] & WORD)
     ):
         return False
-    if ends_line(tokens.traits, last) or after == OPEN or (after == DASH and tokens.traits[last + 1] & SPACED):
+    if (
+        ends_line(tokens.traits, last)
+        or after == OPEN
+        or (after == SLASH and trait & CAPITALS)
+        or (after == DASH and tokens.traits[last + 1] & SPACED)
+    ):
         return True
     return bool(
         trait & CAPITALS

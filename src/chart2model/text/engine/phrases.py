@@ -22,6 +22,7 @@ class Dictionary(NamedTuple):
     next_entry: Array  # by entry, for phrases that share their tokens
     value: Array
     spelling: Array  # by entry: the hash that an acronym's own letters must have, or 0
+    leads: Array  # by entry: the match takes only its first token, and leaves the rest to others
 
 
 class Matches(NamedTuple):
@@ -103,14 +104,14 @@ def _build(tokens: Tokens, bounds: Array, values: Array, exact: Array, written: 
         # A plural that we made gives way to the same words listed as a phrase of their own.
         if entry < written or not 0 <= first_entry[slot] < written:
             next_entry[entry], first_entry[slot] = first_entry[slot], entry
-    return Dictionary(keys, first_entry, next_entry, values, spelling)
+    return Dictionary(keys, first_entry, next_entry, values, spelling, np.zeros(len(values), np.bool_))
 
 
 @compiled
 def find(tokens: Tokens, phrases: Dictionary, barrier: int) -> Matches:
     """Matches do not overlap, nor run on into a token with a `barrier` trait. One with two values is listed twice."""
     codes, starts, ends, token_keys, _, traits = tokens
-    keys, first_entry, next_entry, values, spellings = phrases
+    keys, first_entry, next_entry, values, spellings, leads = phrases
     found = np.empty((len(token_keys) + 64, 3), np.int32)
     count, token = 0, 0
     while token < len(token_keys):
@@ -129,6 +130,8 @@ def find(tokens: Tokens, phrases: Dictionary, barrier: int) -> Matches:
                 best, best_entry = last, entry
         if best_entry >= 0 and next_entry[best_entry] >= 0:
             spelled = _spelling(codes, starts[token], ends[best])
+        if best_entry >= 0 and leads[best_entry]:
+            best = token
         entry, first_row = best_entry, count
         while entry >= 0:
             wanted = entry == best_entry or spellings[entry] == 0 or spellings[entry] == spelled

@@ -4,7 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chart2model.text.engine.layout import BAR, CLOSE, COLON, COMMA, DASH, OPEN, QUESTION, STOP, Sentences, ends_line
+from chart2model.text.engine.layout import (
+    BAR,
+    CLOSE,
+    COLON,
+    COMMA,
+    DASH,
+    OPEN,
+    QUESTION,
+    SLASH,
+    STOP,
+    Sentences,
+    ends_line,
+)
 from chart2model.text.engine.phrases import Matches
 from chart2model.text.engine.tokens import (
     CAPITALISED,
@@ -29,7 +41,7 @@ FLAG_COUNT = len(FLAGS)
 POSITIONS = ("anywhere", "box", "sign", "prefix", "suffix", "yes first", "no first", "first ticked", "second ticked")
 ANYWHERE, BOX, SIGN, PREFIX, SUFFIX, YES_FIRST, NO_FIRST, FIRST_TICKED, SECOND_TICKED = range(len(POSITIONS))
 NONE, FAR = -1, 1_000_000
-SEMICOLON, SLASH, EQUALS, PLUS, OPEN_BRACKET, BRACKET, BLANK = map(ord, ";/=+[]_")
+SEMICOLON, EQUALS, PLUS, OPEN_BRACKET, BRACKET, BLANK = map(ord, ";=+[]_")
 
 
 class Cues(NamedTuple):
@@ -45,6 +57,7 @@ class Cues(NamedTuple):
     separates: Array  # it parts the items of a list
     overrides_section: Array
     position: Array
+    leads: Array  # other cues may start within it
 
 
 @compiled
@@ -57,7 +70,7 @@ def apply_cues(
     """
     reasons, sentence_of = np.full((len(first), FLAG_COUNT), NONE, np.int32), np.empty(len(first), np.int32)
     ahead, behind, reach = _directions(tokens, found, cues)
-    state, led = np.empty((3, FLAG_COUNT), np.int32), np.empty((3, FLAG_COUNT), np.int32)
+    state, led = np.empty((4, FLAG_COUNT), np.int32), np.empty((4, FLAG_COUNT), np.int32)
     mention, cue, sentence, known_lead_in = 0, 0, 0, NONE
     while mention < len(first):
         while sentences.first[sentence + 1] <= first[mention]:
@@ -79,11 +92,9 @@ def apply_cues(
             )
             known_lead_in = lead_in
         for flag in range(FLAG_COUNT):
-            state[0, flag], state[1, flag] = NONE, FAR
-            if lead_in != NONE and led[0, flag] != NONE:
-                state[0, flag] = led[0, flag]
-            elif section_flags[section] >> flag & 1:
-                state[0, flag] = len(cues.reach) + section
+            state[3, flag] = len(cues.reach) + section if section_flags[section] >> flag & 1 else NONE
+            led_by = led[0, flag] if lead_in != NONE else NONE
+            state[0, flag], state[1, flag] = state[3, flag] if led_by == NONE else led_by, FAR
         _sweep_forward(
             tokens,
             found,
@@ -193,7 +204,9 @@ def _is_answer(tokens: Tokens, first: int, last: int, may_lead: bool) -> bool:
     traits, mark, size = tokens.traits, tokens.mark, len(tokens.key)
     if traits[first] & SENTENCE_START:
         return False
-    labelled = mark[first - 1] in (COLON, QUESTION, DASH, EQUALS, BAR) or traits[first] & (WIDE_GAP | HYPHENATED) != 0
+    labelled = (
+        mark[first - 1] in (COLON, QUESTION, DASH, EQUALS, BAR, STOP) or traits[first] & (WIDE_GAP | HYPHENATED) != 0
+    )
     if not labelled and not (traits[first - 1] & WORD or mark[first - 1] in (CLOSE, OPEN, STOP)):
         return False
     after = last + 1
@@ -223,29 +236,31 @@ def _is_answer(tokens: Tokens, first: int, last: int, may_lead: bool) -> bool:
 
 
 @inlined
+def _lapse(state: Array, flag: int) -> None:
+    state[0, flag], state[1, flag] = state[3, flag], FAR
+
+
+@inlined
 def _spend_word(state: Array) -> None:
     for flag in range(FLAG_COUNT):
         state[1, flag] -= 1
         if state[1, flag] <= 0:
-            state[0, flag] = NONE
+            _lapse(state, flag)
 
 
 @inlined
 def _meet_cue(state: Array, stops: int, separates: bool, overrides: bool, reach: Array, spans_lists: Array) -> None:
     for flag in range(FLAG_COUNT):
         active = state[0, flag]
-        if active == NONE:
-            continue
-        if active >= len(reach):
-            if overrides and stops >> flag & 1:
-                state[0, flag] = NONE
-        elif stops >> flag & 1:
-            state[0, flag] = NONE
-        elif separates:
+        if stops >> flag & 1:
+            if overrides:
+                state[3, flag] = NONE
+            _lapse(state, flag)
+        elif separates and 0 <= active < len(reach):
             if spans_lists[active]:
                 state[1, flag] = max(state[1, flag], reach[active])
             else:
-                state[0, flag] = NONE
+                _lapse(state, flag)
 
 
 @compiled
@@ -265,7 +280,7 @@ def _sweep_forward(
     after: int,
     reasons: Array,
 ) -> None:
-    """`state` holds, by flag, the reason in force, the words that it has left, and the reason outside a bracket."""
+    """`state` has, by flag: the reason in force, its words left, the reason outside a bracket, and the section's."""
     traits, mark = tokens.traits, tokens.mark
     cue_first, cue_last, cue_value = found
     covered, mention_last, setter_last, bracketed = -1, -1, -2, False
@@ -286,7 +301,7 @@ def _sweep_forward(
                 setter_last = covered
                 for flag in range(FLAG_COUNT):
                     # A short cue leaves a long one in force, as in "denies fever, non-cardiac pain or cough".
-                    if ahead[index] >> flag & 1 and (state[0, flag] == NONE or cues.spans_lists[cue]):
+                    if ahead[index] >> flag & 1 and (state[0, flag] == state[3, flag] or cues.spans_lists[cue]):
                         state[0, flag], state[1, flag] = cue, reach[index]
             index += 1
         elif token > covered:
@@ -320,7 +335,7 @@ def _sweep_backward(
 ) -> None:
     traits, mark = tokens.traits, tokens.mark
     cue_first, cue_last, cue_value = found
-    state[0] = NONE
+    state[0], state[3] = NONE, NONE
     index, after, covered, setter_first, answering = index - 1, after - 1, end, end + 1, False
     for token in range(end - 1, min(last[mention], end - 1) - 1, -1):
         while after >= mention and last[after] >= token:

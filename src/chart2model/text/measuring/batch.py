@@ -7,6 +7,7 @@ from typing import Any
 from chart2model.tables.settings import DateOrder
 from chart2model.text.dates import DateWords
 from chart2model.text.lexicon import Lexicon
+from chart2model.text.measurement import Measurement
 from chart2model.text.measuring.finder import MeasurementFinder
 from chart2model.text.note import Note
 from chart2model.text.passage import Passages
@@ -42,29 +43,15 @@ class Job:
 
 def _values(passages: Passages, finder: MeasurementFinder) -> Iterator[list[Row]]:
     standard = {name: each.units[0].name if each.units else None for name, each in finder.grammar.definitions.items()}
+
+    def row(note: Note, each: Measurement) -> Row:
+        written = (each.comparator, each.value, each.second_value, each.unit)
+        converted = (each.standard_value, None if each.standard_value is None else standard[each.name])
+        place = (each.from_table, each.start, each.end, note.text[each.start : each.end])
+        return (note.note_id, each.name, *written, *converted, each.date, each.date_precision, each.when, *place)
+
     for passage, measurements in zip(passages.each, finder.find(passages), strict=True):
-        note = passage.note
-        yield (
-            [
-                (
-                    note.note_id,
-                    each.name,
-                    each.comparator,
-                    each.value,
-                    each.second_value,
-                    each.unit,
-                    each.standard_value,
-                )
-                + (
-                    None if each.standard_value is None else standard[each.name],
-                    each.date,
-                    each.date_precision,
-                    each.when,
-                )
-                + (each.from_table, each.start, each.end, note.text[each.start : each.end])
-                for each in measurements
-            ]
-        )
+        yield [row(passage.note, each) for each in measurements]
 
 
 def _dates(passages: Passages) -> Iterator[list[Row]]:

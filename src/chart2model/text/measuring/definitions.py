@@ -56,7 +56,7 @@ def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
         listed = {unit: {} for unit in (lexicon.phrases(listed)[:1])} | {
             unit: {"factor": math.nan} for unit in lexicon.phrases(listed)[1:]
         }
-    units, spellings = [], {}
+    units, spellings = [], dict[str, Unit]()
     try:
         for unit_name, facts in listed.items():
             _check_keys(lexicon, f"{key}.units.{unit_name}", facts, UNIT_KEYS)

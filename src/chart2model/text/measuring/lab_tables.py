@@ -18,7 +18,8 @@ MOST_ROWS = 100
 MOST_ARRANGEMENTS = 500
 FIELD = re.compile(r"\t|\|")
 PIECE = re.compile(
-    r"(?P<clock>\d\d?:\d\d(?: ?[ap]m)?)|(?P<blank>(?<![^\s|])(?:-+|—|–|n/?a|nd|x|\.+|pend\w*)(?![^\s|]))|\([^()]*\)|[a-z][^\s|(]*"
+    r"(?P<clock>\d\d?:\d\d(?: ?[ap]m)?)|(?P<blank>(?<![^\s|])(?:-+|—|–|n/?a|nd|x|\.+|pend\w*)(?![^\s|]))"
+    r"|\([^()]*\)|[a-z][^\s|(]*"
 )
 PROSE = re.compile(r"[a-z]{2}[.,;] +[a-z]")
 RULE = re.compile(r"[\s|+=_:-]*")
@@ -65,7 +66,7 @@ class LabTables:
             return None
         line = self._line(start, end)
         own = next(cell for cell in line.cells if cell.start == name.start)
-        if not line.of("value"):
+        if not line.of("value") or self.text[start:end].rstrip().endswith(":"):
             return list(self._down_column(line, own, definition, name)) or None
         if len(line.of("name")) == 1 and len(line.of("word")) <= 3 and line.of("value")[0].start > name.start:
             header = self._header_above(line)
@@ -107,7 +108,7 @@ class LabTables:
         )
 
     def _header_above(self, row: Line) -> Line | None:
-        header, position, walked, blanks = None, row.start, [], 0
+        header, position, walked, blanks = None, row.start, list[int](), 0
         while position > 0 and len(walked) < MOST_ROWS and blanks < 2:
             if position in self.headers:
                 header = self.headers[position]

@@ -32,7 +32,7 @@ def find_measurements(
     workers: int | None = None,
     settings: ReadSettings | None = None,
 ) -> pl.DataFrame:
-    """The values in prose and in lab tables. `names` picks measurements; one that the lexicon lacks is read by that name.
+    """The values in prose and in lab tables. `names` picks measurements, and may name new ones.
 
     >>> notes = pl.DataFrame({"note_id": ["1"], "text": ["Lipase >1,200 U/L (ref 13-60)."]})
     >>> find_measurements(notes, ["lipase"]).select("comparator", "value", "unit").rows()

@@ -10,11 +10,13 @@ from chart2model.text.measuring.quantities import Grammar, Quantity
 from chart2model.text.passage import Hit, Passage
 
 REACH = 300  # characters
-MOST_STRANGE_WORDS = 3
+MOST_STRANGE_WORDS, SHORT_LABEL = 3, 50
+COLLECTED = re.compile(r"collect|drawn|date|specimen|labs? |\d\d?[-/]\S+\s*$")
 WORDS = re.compile(r"[a-z]\w*")
 CLAUSE_START = re.compile(r"(?s).*(?:[,;(]|\d|\band\b|\bbut\b)")
 ATTACHED = re.compile(
-    r"[\s(\[*@-]*(?:(?:[hl]|high|low|mmhg)\b[\s()]*)?(?:(?:back|done|drawn|checked|taken|as)\s+)?(?:(?:on|in|at|of|from)\s+(?:(?:the|his|her)\s+)?)?"
+    r"[\s(\[*@-]*(?:(?:[hl]|high|low|mmhg)\b[\s()]*)?(?:(?:back|done|drawn|checked|taken|as)\s+)?"
+    r"(?:(?:on|in|at|of|from)\s+(?:(?:the|his|her)\s+)?)?"
 )
 ARROW = re.compile(r"-+>|→|=>")
 NOT_FASTING = re.compile(r"non-? ?$|not $|\d ?$|this $")
@@ -184,7 +186,8 @@ def inherited_time(passage: Passage, sentence: int, position: int, since: int = 
     for label in _labels(passage, sentence):
         times = [time for time in passage.times(label) if time.when != "later"]
         colon = text.find(":", passage.starts[label], passage.ends[label])
-        if times := [time for time in times if colon < 0 or time.start < colon + 3]:
+        is_short = passage.ends[label] - passage.starts[label] < SHORT_LABEL
+        if times := [time for time in times if colon < 0 or time.start < colon + 3 or (is_short and time.precision)]:
             return _most_exact(times)
     return None
 
@@ -203,5 +206,11 @@ def _labels(passage: Passage, sentence: int) -> Iterator[int]:
         heading = sentence
         while heading > max(sentence - 20, 0) and sections[heading - 1] == sections[sentence]:
             heading -= 1
-        if heading < sentence and passage.ends[heading] - passage.starts[heading] < 50:
-            yield heading
+            # A line such as "Collected 2 May" dates the results below it.
+            is_short = passage.ends[heading] - passage.starts[heading] < SHORT_LABEL
+            if is_short and (
+                heading == 0
+                or sections[heading - 1] != sections[sentence]
+                or COLLECTED.match(text, passage.starts[heading])
+            ):
+                yield heading

@@ -60,9 +60,12 @@ class Grammar:
         self.unit = re.compile(rf"(?<![a-z]){unit}")
         self.quantity = re.compile(
             rf"""(?:(?<![a-z])(?<!-)(?P<comparator>{any_of(COMPARATORS)})[ ]?)?(?<![\w.])(?<!\d:)
-            (?!0\d)(?P<value>{NUMBER})(?!\d|:\d\d){DECADE}(?:%?[ ]?[-–](?![->])[ ]?(?P<upper>{NUMBER}){DECADE})?
-            (?:[ ]?(?:/|over)[ ]?(?P<second>\d{{1,3}}(?:\.\d+)?){DECADE}(?:-(?P<second_upper>\d{{2,3}})(?![\d/]){DECADE})?)?
-            (?:[ ]?(?:\*|\([hl]\)|[hl](?=[ ])))?(?:(?:[ ]{{0,12}}|[\t-])(?P<unit>{unit}))?(?![\da-gi-km-z]|[a-z]{{2}}|\.\d)""",
+            (?!0\d)(?P<value>{NUMBER})(?P<half>[ -]1/2(?![\d/])|½)?(?!\d|:\d\d){DECADE}
+            (?:%?[ ]?[-–](?![->])[ ]?(?P<upper>{NUMBER}){DECADE})?
+            (?:[ ]?(?:/|over)[ ]?(?P<second>\d{{1,3}}(?:\.\d+)?){DECADE}
+                (?:-(?P<second_upper>\d{{2,3}})(?![\d/]){DECADE})?)?
+            (?:[ ]?(?:\*|\([hl]\)|[hl](?=[ ])))?
+            (?:(?:[ ]{{0,12}}|[\t-])(?P<unit>{unit}))?(?![\da-gi-km-z]|[a-z]{{2}}|\.\d)""",
             re.VERBOSE,
         )
 
@@ -115,10 +118,10 @@ class Grammar:
 
 
 def _quantity(match: re.Match[str]) -> Quantity:
-    comparator, value, upper, second, second_upper, unit = match.groups()
+    comparator, value, half, upper, second, second_upper, unit = match.groups()
     return Quantity(
         *match.span(),
-        _number(value),
+        _number(value) + (0.5 if half else 0),
         _number(upper) if upper else None,
         float(second) if second else None,
         float(second_upper) if second_upper else None,

@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 
 from chart2model.text.passage import Hit
-from chart2model.text.risk.scene import DECIDING_SECTIONS, INPATIENT, PROCEDURE, Scene, Words, objection
+from chart2model.text.risk.scene import DECIDING_SECTIONS, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words, objection
 from chart2model.text.risk.tags import BEFORE, DURING, Candidate
 
-EVENTS = ("infarction", "event", "revascularisation", "some_vessel")
-TESTS = ("stress_test", "coronary_artery", "vessel_disease")
+EVENTS = ("infarction", "event", "revascularisation", "some_vessel", "old_stent")
+TESTS = ("stress_test", "provoked_ischemia", "coronary_artery", "lesion", "vessel_disease")
 SYMPTOMS = ("angina", "chest_pain")
 KINDS = (*EVENTS, *TESTS, *SYMPTOMS)
 CORONARY = frozenset(("cad", "vessel_disease", "infarction", "revascularisation", "angina", "coronary_artery"))
 PAST_SECTIONS = ("past_history", "problem_list")
+TOLD_SECTIONS = ("present_illness", "chief_complaint")
 PERCENT = re.compile(r"(?<![\d.])(\d{2,3})(?:\s?%?\s?(?:-|to)\s?(\d{2,3}))?\s?(?:%|percent)")
 LEAST_STENOSIS = 50
 
@@ -26,49 +27,48 @@ def coronary_candidates(scene: Scene, words: Words) -> Iterator[Candidate]:
             yield scene.candidate(hit, "CAD", "test", *verdict)
     symptoms = list(scene.of_kind(*SYMPTOMS))
     explained = any(_is_explained(words, hit) for hit in symptoms if "chest_pain" in hit.kinds and not hit.negated)
+    explained = explained or any(_rules_out(scene, hit) for hit in scene.of_kind("other_cause"))
     for hit in symptoms:
         yield scene.candidate(hit, "CAD", "symptom", *_symptom(scene, words, hit, explained))
 
 
 def _event(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, str]:
-    if reason := objection(hit):
+    reason = objection(hit)
+    if reason and not (reason == "negated" and "old_stent" in hit.kinds):
         return 0, reason
     section, time = scene.section(hit), scene.time_near(hit, 40)
-    is_past = hit.historical or section in PAST_SECTIONS or (time and time.when in ("earlier", None))
-    if "infarction" in hit.kinds or "event" in hit.kinds:
-        if (
-            words.before(hit, "tracing")
-            and "infarction" in hit.kinds
-            and not words.before(hit, "now")
-            and "stemi" not in scene.passage.text[hit.start : hit.end]
-        ):
-            return 0, "tracing"
-        acute = (
-            scene.setting in (INPATIENT, PROCEDURE)
-            and not is_past
-            and section in (*DECIDING_SECTIONS, "chief_complaint")
-        )
-        return (DURING, "today") if acute or (time and time.when == "today") else (BEFORE, "earlier")
-    if "some_vessel" in hit.kinds and not findings.near(hit, "coronary_artery", 12):
-        if words.near(hit, "other_site", 6) or (
-            CORONARY.isdisjoint(scene.kinds) and not _stands_alone(scene, words, hit)
-        ):
+    when = (time.when or "earlier") if time else "earlier" if hit.historical or section in PAST_SECTIONS else None
+    if hit.kinds.isdisjoint(("infarction", "event")):
+        if _is_elsewhere(scene, words, findings, hit):
             return 0, "other vessel"
+        if when == "later" or (when != "earlier" and _is_planned(words, hit)):
+            return 0, "planned"
+        is_now = scene.setting == PROCEDURE and section not in TOLD_SECTIONS and "old_stent" not in hit.kinds
+    else:
+        sentence = scene.sentence(hit)
+        is_pattern = words.near(hit, "tracing", 5) or (words.before(hit, "tracing") and " old " in sentence)
+        if is_pattern and "stemi" not in sentence and "elevation" not in sentence:
+            return 0, "tracing"
+        is_acute = scene.setting in (INPATIENT, PROCEDURE) or (
+            words.before(hit, "now", 3) and scene.setting != DISCHARGE
+        )
+        is_now = bool(is_acute) and section in (*DECIDING_SECTIONS, "chief_complaint", "course", "")
+    return (DURING, "today") if when == "today" or (is_now and not when) else (BEFORE, "earlier")
+
+
+def _is_elsewhere(scene: Scene, words: Words, findings: Words, hit: Hit) -> bool:
+    if "revascularisation" in hit.kinds or findings.near(hit, "coronary_artery", 12):
+        return False
+    if words.near(hit, "other_site", 6):
+        return True
+    return CORONARY.isdisjoint(scene.kinds) and not _stands_alone(scene, words, hit)
+
+
+def _is_planned(words: Words, hit: Hit) -> bool:
     planned, done = words.before(hit, "planned", 6), words.before(hit, "done", 8)
-    if (time and time.when == "later") or (
-        planned
-        and not hit.historical
-        and not (done and done.first > planned.first)
-        and not (time and time.when == "earlier")
-    ):
-        return 0, "planned"
-    if not done and not is_past and words.after(hit, "planned", 1):
-        return 0, "planned"
-    if (time and time.when == "today") or (
-        scene.setting == PROCEDURE and not is_past and section not in ("present_illness", "chief_complaint")
-    ):
-        return DURING, "today"
-    return BEFORE, "earlier"
+    if planned:
+        return not done or done.first < planned.first
+    return not done and words.after(hit, "planned", 0) is not None
 
 
 def _stands_alone(scene: Scene, words: Words, hit: Hit) -> bool:
@@ -82,6 +82,11 @@ def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, s
             words.of(hit.sentence + 1, "ischemia") if not words.before(hit, "planned") else []
         )
         shown = any(not objection(result) for result in results) and not words.before(hit, "planned", 4)
+    elif "provoked_ischemia" in hit.kinds:
+        shown = not words.before(hit, "planned", 4) and not words.near(hit, "other_site", 2)
+    elif "lesion" in hit.kinds:
+        shown = scene.setting == PROCEDURE and {"catheterisation", "coronary_artery"} <= scene.kinds
+        shown = shown and not words.of(hit.sentence, "other_site") and _is_narrowed(scene, words, hit)
     elif "vessel_disease" in hit.kinds:
         shown = bool(findings.of(hit.sentence, "catheterisation") or findings.of(hit.sentence - 1, "catheterisation"))
         shown = shown or (scene.setting == PROCEDURE and "catheterisation" in scene.kinds)
@@ -92,15 +97,13 @@ def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, s
     if reason := objection(hit):
         return 0, reason
     test = findings.before(hit, "catheterisation") or hit
-    time = scene.time_near(test, 40)
+    if "provoked_ischemia" in hit.kinds:
+        named = (each for back in range(4) for each in findings.of(hit.sentence - back, "stress_test"))
+        test = next(named, hit)
+    time = scene.time_near(hit, 30) or scene.time_near(test, 40)
     if time and time.when == "today":
         return DURING, "today"
-    is_past = (
-        hit.historical
-        or test.historical
-        or time
-        or scene.section(hit) in (*PAST_SECTIONS, "present_illness", "chief_complaint")
-    )
+    is_past = hit.historical or test.historical or time or scene.section(hit) in (*PAST_SECTIONS, *TOLD_SECTIONS)
     return (DURING, "today") if scene.setting == PROCEDURE and not is_past else (BEFORE, "earlier")
 
 
@@ -129,6 +132,15 @@ def _is_narrowed(scene: Scene, words: Words, vessel: Hit) -> bool:
     )
 
 
+def _rules_out(scene: Scene, cause: Hit) -> bool:
+    named = scene.passage.text[cause.start : cause.end]
+    return (
+        not objection(cause)
+        and not cause.historical
+        and (scene.section(cause) in DECIDING_SECTIONS or "chest" in named)
+    )
+
+
 def _is_explained(words: Words, pain: Hit) -> bool:
     cause = words.near(pain, "not_cardiac", 8)
     return cause is not None and (not cause.negated or cause.negated == "resolved")
@@ -150,7 +162,9 @@ def _symptom(scene: Scene, words: Words, hit: Hit, explained: bool) -> tuple[int
             return 0, "not cardiac"
     times = [time.when for time in scene.passage.times(hit.sentence)]
     if "today" in times or (
-        scene.setting == INPATIENT and not hit.historical and (section == "chief_complaint" or words.before(hit, "now"))
+        scene.setting == INPATIENT
+        and not hit.historical
+        and (section in ("chief_complaint", *DECIDING_SECTIONS) or words.before(hit, "now"))
     ):
         return BEFORE | DURING, "today"
     return BEFORE, "earlier"

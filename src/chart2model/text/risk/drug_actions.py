@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from chart2model.text.passage import Hit
 from chart2model.text.risk.drug_names import Drug
@@ -9,186 +10,161 @@ from chart2model.text.risk.scene import Scene, Words
 
 # Where a phrase is several of these, the first holds.
 ACTIONS = (
-    "allergy",
-    "consider",
-    "first_dose_ahead",
-    "instead",
-    "stop",
-    "stopped",
-    "past",
-    "was_on",
-    "switch",
-    "switched",
+    *("allergy", "consider", "first_dose_ahead", "instead", "stop", "stopped", "lapsed", "past", "was_on"),
+    *("switch", "switched", "start", "started", "treated", "give", "adjust", "continue"),
 )
-ACTIONS += ("start", "started", "treated", "give", "continue")
-PARTICIPLES = (
-    "allergy",
-    "consider",
-    "first_dose_ahead",
-    "stopped",
-    "past",
-    "switched",
-    "started",
-    "give",
-    "continue",
-    "stop",
-    "start",
-)
+NEVER_LEAD, NEVER_FOLLOW = ("lapsed",), ("instead", "was_on", "switch", "treated")
 REACH = 7  # tokens from a verb to its drug
 LIST_REACH = 16  # tokens from one drug of a list to the next
-CLAUSE_END = re.compile(r";|\b(?:but|however|because|since|which|while|although|due to|given|as he|as she|so)\b")
-LIST_LINK = re.compile(
-    r"(?:,|\band\b|\bor\b|&|\+|/|\bplus\b|\bwith\b|\bas well as\b)\s*(?:(?:an?|the|his|her|also|low|high|dose|baby|oral|sublingual|sl|prn|\d\S*|mg|of)[ -]+)*$|^\W*$|\(\s*$"
+CLAUSE_END = re.compile(r";|\b(?:but|however|because|since|which|while|although|due to|given|as s?he|so)\b")
+MODIFIERS = r"(?:(?:an?|the|his|her|also|low|high|dose|baby|oral|sublingual|sl|prn|\d\S*|mg|of)[ -]+)*$"
+LIST_LINK = re.compile(rf"(?:[,&+/]|\b(?:and|or|plus|with|as well as)\b)\s*{MODIFIERS}|^\W*$|\(\s*$")
+SWITCH_LINK = re.compile(r"(?:\bto|\bwith|\bfor|\bby|-+>|→)\s+(?:[a-z-]+\s+){0,3}$")
+OFF_LINK = re.compile(r"\s*(?:of\s+)?(?:(?:his|her|the|all|both|on)\s+)?")
+PASSIVE = re.compile(r"\b(?:was|were|been|is|are|be|being)\s+(?:\w+\s+)?$")
+OBJECT = re.compile(
+    r"\s+(?!(?:on|in|at|for|by|due|because|after|since|last|today|now|this|to|and|as|with|from|per|when|until|prior"
+    r"|secondary|about|earlier|yesterday|tomorrow|rx|it|given|x|here|d/t|\w+ly)\b)[a-z]"
 )
-SWITCH_LINK = re.compile(r"(?:\bto|\bwith|\bfor|\bby|-+>|→)\s+(?:\S+\s+){0,2}$")
 
 
-def actions(scene: Scene, words: Words, drugs: list[Drug]) -> Iterator[tuple[Drug, str, Hit | None]]:
-    """For the drugs of one sentence: each with its action, or "", and the word that gave it."""
-    verbs = [(word, action) for word in words.of(drugs[0].hit.sentence) if (action := _action(word))]
-    carried: tuple[str, Hit | None] = ("", None)
-    taken: set[int] = set()
-    results = []
+class Action(NamedTuple):
+    name: str = ""
+    verb: Hit | None = None
+
+
+def actions(scene: Scene, words: Words, drugs: list[Drug]) -> Iterator[Action]:
+    """For the drugs of one sentence."""
+    sentence = drugs[0].hit.sentence
+    verbs, taken, found = _verbs(words, sentence), set[int](), []
+    carried = heading = _heading(scene, words, sentence)
     for index, drug in enumerate(drugs):
         hit, previous = drug.hit, drugs[index - 1].hit if index else None
-        following = drugs[index + 1].hit if index + 1 < len(drugs) else None
         leading = [
-            (word, action)
-            for word, action in verbs
-            if 0 < hit.first - word.last <= REACH + 1
-            and (previous is None or word.first > previous.last)
+            (word, name)
+            for word, name in verbs
+            if max(hit.first - REACH - 2, previous.last if previous else -1) < word.last < hit.first
             and word.first not in taken
+            and name not in NEVER_LEAD
+            and (scene.written(word) != "off" or OFF_LINK.fullmatch(scene.between(word, hit)))
             and not CLAUSE_END.search(scene.between(word, hit))
         ]
-        link = scene.between(previous, hit) if previous else ""
         if leading:
-            carried = _strongest(scene, leading, hit)
-        elif not (
-            previous
-            and hit.first - previous.last <= LIST_REACH
-            and LIST_LINK.search(link)
-            and not CLAUSE_END.search(link)
-        ):
-            carried = ("", None)
-        action, verb = carried
-        if trailing := _trailing(scene, verbs, hit, following, action):
-            verb, action = trailing
-            taken.add(verb.first)
-        results.append((drug, action, verb))
-    yield from _switches(scene, _shared_backwards(scene, results))
+            carried = _strongest(scene, leading)
+        elif previous and not _in_one_list(scene, previous, hit, LIST_REACH):
+            carried = heading
+        trailing = _trailing(scene, verbs, hit, drugs[index + 1].hit if drugs[index + 1 :] else None, carried.name)
+        if trailing.verb:
+            taken.add(trailing.verb.first)
+        found.append(trailing if trailing.verb else carried)
+    _share_backwards(scene, drugs, found)
+    return _switches(scene, drugs, found)
 
 
-def _action(word: Hit) -> str:
-    return "" if "none" in word.kinds else next((action for action in ACTIONS if action in word.kinds), "")
+def _verbs(words: Words, sentence: int) -> list[tuple[Hit, str]]:
+    named = ((word, next((name for name in ACTIONS if name in word.kinds), "")) for word in words.of(sentence))
+    return [(word, name) for word, name in named if name and "none" not in word.kinds]
 
 
-def _strongest(scene: Scene, leading: list[tuple[Hit, str]], drug: Hit) -> tuple[str, Hit]:
+def _heading(scene: Scene, words: Words, sentence: int) -> Action:
+    """The verb of a line such as "Stopped in hospital:", which holds for the list below it."""
+    for word, name in _verbs(words, scene.passage.lead_ins[sentence]):
+        if name in ("stop", "stopped", "start", "started", "consider", "allergy", "past"):
+            return Action(name, word)
+    return Action()
+
+
+def _in_one_list(scene: Scene, left: Hit, right: Hit, reach: int) -> bool:
+    link = scene.between(left, right) if right.first - left.last <= reach else ";"
+    return bool(LIST_LINK.search(link)) and not CLAUSE_END.search(link)
+
+
+def _strongest(scene: Scene, leading: list[tuple[Hit, str]]) -> Action:
     """The nearest verb, unless one in the same phrase overrules it: "consider adding", "started on IV"."""
-    word, action = leading[-1]
-    for earlier, its_action in reversed(leading[:-1]):
+    word, name = leading[-1]
+    for earlier, its_name in reversed(leading[:-1]):
         if re.search(r"[,:]|\band\b", scene.between(earlier, word)):
             break
-        is_weak = action in ("continue", "give") and scene.passage.text[word.start : word.end] in (
-            "on",
-            "taking",
-            "using",
-            "home",
-            "iv",
-            "intravenous",
-        )
-        if its_action in ("consider", "allergy", "past") or is_weak:
-            word, action = earlier, its_action
-    return action, word
+        if "weak" in word.kinds or (its_name in ("consider", "allergy", "past") and name != "adjust"):
+            word, name = earlier, its_name
+    return Action(name, word)
 
 
-def _trailing(
-    scene: Scene, verbs: list[tuple[Hit, str]], drug: Hit, following: Hit | None, leading: str
-) -> tuple[Hit, str] | None:
+def _trailing(scene: Scene, verbs: list[tuple[Hit, str]], drug: Hit, following: Hit | None, leading: str) -> Action:
     """As in "Actos was stopped", where the verb does not lead on to another drug or thing."""
-    text, found = scene.passage.text, None
-    for word, action in verbs:
-        if (
-            not 0 < word.first - drug.last <= 2 * REACH
-            or (following and word.first > following.first)
-            or action not in PARTICIPLES
-        ):
+    found = Action()
+    for word, name in verbs:
+        if not 0 < word.first - drug.last <= 2 * REACH or name in NEVER_FOLLOW:
             continue
-        link, rest = scene.between(drug, word), text[word.end : min(word.end + 25, scene.passage.ends[word.sentence])]
-        passive = re.search(r"\b(?:was|were|been|is|are|be|being)\s+(?:\w+\s+)?$", link)
-        if ";" in link or (
+        link = scene.between(drug, word)
+        passive = PASSIVE.search(link) is not None
+        if ";" in link or (following and word.first > following.first):
+            break
+        leads_on = (
             following
             and following.first - word.last <= 3
-            and not passive
-            and action != "switched"
             and not re.search(r"[,;)]|\band\b", scene.between(word, following))
-        ):
-            break
-        has_object = re.match(
-            r"\s+(?!(?:on|in|at|for|by|due|because|after|since|last|today|now|this|to|and|as|with|from|per|when|until|prior|secondary|about|earlier|yesterday|tomorrow|rx|it|given|x|\w+ly)\b)[a-z]",
-            rest,
         )
-        if action in ("stop", "start", "continue", "consider") and not passive and has_object:
-            continue
-        if (
-            action == "consider"
-            and text[word.start : word.end] in ("may", "might", "could", "would", "possible", "discussed")
-            and leading
-        ):
-            continue
-        if action in ("continue", "give") and (leading or found or text[word.start : word.end] in ("on", "home")):
-            if not (found and text[word.start : word.end].startswith("res")):
-                continue
-        if action in ("start", "started", "first_dose_ahead") and leading in ("consider", "stop", "start", "switch"):
-            continue
-        if (action in ("stop", "start") and word.hypothetical) or (
-            re.match(r"\s+(?:if|for|when)\b", rest) and action == "stop"
-        ):
-            continue
-        if word.negated and action in ("stop", "stopped"):
-            continue
-        found = (word, action)
+        if leads_on and not passive and name != "switched":
+            break
+        if _describes_drug(scene, word, name, passive, found.name or leading):
+            found = Action(name, word)
     return found
 
 
-Result = tuple[Drug, str, Hit | None]
+def _describes_drug(scene: Scene, word: Hit, name: str, passive: bool, so_far: str) -> bool:
+    rest = scene.after(word, 25)
+    if word.negated and name in ("stop", "stopped", "continue", "adjust"):
+        return False
+    if (
+        not passive
+        and name in ("stop", "stopped", "start", "started", "continue", "adjust", "consider")
+        and OBJECT.match(rest)
+    ):
+        return scene.written(word) == "would be" and not so_far
+    if name == "consider":
+        return not (so_far and "weak" in word.kinds)
+    if name in ("continue", "adjust", "give"):
+        return scene.written(word).startswith("res") or not (so_far or scene.written(word) in ("on", "home"))
+    if name in ("start", "started", "first_dose_ahead"):
+        return so_far not in ("consider", "stop", "start", "switch") and not word.hypothetical
+    if name == "past":
+        return so_far != "consider" and not re.match(
+            r"\s*\d{4}\b(?<!19\d\d)(?<!20[1-9]\d)|\s*at\b", rest
+        )  # "patch off 2000" is an hour
+    return not (name == "stop" and (word.hypothetical or re.match(r"\s+(?:if|for|when|\d+ days)\b", rest)))
 
 
-def _shared_backwards(scene: Scene, results: list[Result]) -> list[Result]:
+def _share_backwards(scene: Scene, drugs: list[Drug], found: list[Action]) -> None:
     """In "aspirin and Plavix were stopped" the verb is that of both."""
-    for index in reversed(range(len(results) - 1)):
-        (drug, action, _), (later, its_action, verb) = results[index], results[index + 1]
-        if not action and verb and verb.first > later.hit.last and later.hit.first - drug.hit.last <= REACH:
-            link = scene.between(drug.hit, later.hit)
-            if LIST_LINK.search(link) and (
-                "," not in link or re.search(r"\b(?:were|are|both|all)\b", scene.between(later.hit, verb)[-200:])
-            ):
-                results[index] = (drug, its_action, verb)
-    return results
+    for index in reversed(range(len(found) - 1)):
+        hit, later, verb = drugs[index].hit, drugs[index + 1].hit, found[index + 1].verb
+        if not found[index].name and verb and verb.first > later.last and _in_one_list(scene, hit, later, REACH):
+            is_plural = re.search(r"\b(?:were|are|both|all)\b", scene.before(verb, 30))
+            if is_plural or "," not in scene.between(hit, later):
+                found[index] = found[index + 1]
 
 
-def _switches(scene: Scene, results: list[Result]) -> Iterator[Result]:
+def _switches(scene: Scene, drugs: list[Drug], found: list[Action]) -> Iterator[Action]:
     """Turns a switch into a stop and a start, and a change of dose into neither."""
-    text, arriving = scene.passage.text, ""
-    for index, (drug, action, verb) in enumerate(results):
-        following = results[index + 1][0].hit if index + 1 < len(results) else None
-        leads_on = (
-            following is not None
-            and following.first - drug.hit.last < LIST_REACH
-            and SWITCH_LINK.search(scene.between(drug.hit, following))
+    arriving = Action()
+    for index, (name, verb) in enumerate(found):
+        hit, following = drugs[index].hit, drugs[index + 1].hit if drugs[index + 1 :] else None
+        if arriving.name or name not in ("switch", "switched") or not verb:
+            yield arriving if arriving.name else found[index]
+            arriving = Action()
+            continue
+        leaving, coming = (
+            Action(each, verb) for each in (("stop", "start") if name == "switch" else ("stopped", "started"))
         )
-        leaving, coming = ("stop", "start") if action == "switch" else ("stopped", "started")
-        if arriving:
-            action, arriving = arriving, ""
-        elif action == "instead":
-            action = "stop"
-        elif action in ("switch", "switched") and verb:
-            lead = text[verb.end : drug.hit.start]
-            if verb.first < drug.hit.first and re.search(r"\bfrom\s+(?:\S+\s+){0,2}$", lead):
-                action, arriving = leaving, coming if leads_on else ""
-            elif verb.first < drug.hit.first and SWITCH_LINK.search(lead):
-                action = coming
-            elif leads_on:
-                action, arriving = leaving, coming
-            else:
-                action = "continue"
-        yield drug, action, verb
+        link = scene.between(hit, following) if following and following.first - hit.last < LIST_REACH else ";"
+        leads_on = ";" not in link and SWITCH_LINK.search(link)
+        lead = scene.between(verb, hit)[-60:]
+        comes_from = re.search(r"\bfrom\s+(?:\S+\s+){0,2}$", lead)
+        if SWITCH_LINK.search(lead) and not comes_from:
+            yield coming
+        elif comes_from or leads_on:
+            arriving = coming if leads_on else Action()
+            yield leaving
+        else:
+            yield Action("adjust", verb)

@@ -12,6 +12,10 @@ JOINED = re.compile(r"(?: ?[\d.]+ ?(?:mg)?)? ?[-/] ?| ")
 WRITTEN_AS_ONE = frozenset(("aspirin+statin", "aspirin+thienopyridine"))
 
 
+WITH_THIAZIDE = ("ACE inhibitor", "ARB")
+THIAZIDE_DOSE = re.compile(r" \d+ ?(?:mg)? ?[/-] ?(?:12\.5|25)(?!\d)(?! ?mg of)")
+
+
 class Drug(NamedTuple):
     hit: Hit
     category: str | None  # None for a drug that only shows what a verb belongs to
@@ -20,7 +24,7 @@ class Drug(NamedTuple):
 
 class DrugNames:
     def __init__(self, lexicon: Lexicon) -> None:
-        groups = {}
+        groups: dict[str, list[str]] = {}
         for category, generics in lexicon.tables["drugs"].items():
             if not isinstance(generics, dict):
                 raise lexicon.refuse(f"drugs.{category}", 'must be a table such as generic = "name | brand".')
@@ -37,6 +41,10 @@ class DrugNames:
             drug = Drug(hit, None if category == NONE else category, None if generic == CLASS else generic)
             if found and hit.first - found[-1].hit.last < 7 and (product := self._product(passage, found[-1], drug)):
                 found[-1] = product
+            elif found and _is_gloss(passage, found[-1], drug):
+                continue
+            elif drug.category in WITH_THIAZIDE and THIAZIDE_DOSE.match(passage.text, hit.end):
+                found.append(drug._replace(category=f"{drug.category}+diuretic"))
             else:
                 found.append(drug)
         return found
@@ -57,3 +65,9 @@ class DrugNames:
             return None
         hit = left.hit._replace(end=right.hit.end, last=right.hit.last)
         return Drug(hit, category, f"{left.generic}+{right.generic}")
+
+
+def _is_gloss(passage: Passage, product: Drug, name: Drug) -> bool:
+    """Whether a name in brackets only spells out a part of the product before it."""
+    is_part = name.category is not None and set(name.category.split("+")) <= set((product.category or "").split("+"))
+    return is_part and name.hit.first - product.hit.last == 2 and passage.text[name.hit.start - 1] == "("

@@ -12,7 +12,8 @@ RELATIVES = frozenset(("man", "woman", "close", "distant"))
 YOUNGER_THAN = {"man": 55, "close": 55, "woman": 65}
 DECADES = {"twenties": 20, "thirties": 30, "forties": 40, "fifties": 50, "sixties": 60, "seventies": 70, "eighties": 80}
 AGE = re.compile(
-    rf"(?P<under><\s?|before\s(?:the\s)?(?:age\s)?(?:of\s)?|under\s)?(?P<part>early|mid|late)?[ -]?(?<![\d/.])(?<!x)(?:(?P<years>[2-9]\d)(?P<decade>'?s)?|(?P<word>{'|'.join(DECADES)}))"
+    rf"(?P<under><\s?|before\s(?:the\s)?(?:age\s)?(?:of\s)?|under\s)?(?P<part>early|mid|late)?[ -]?"
+    rf"(?<![\d/.])(?<!x)(?:(?P<years>[2-9]\d)(?P<decade>'?s)?|(?P<word>{'|'.join(DECADES)}))"
     r"(?![\d/%]|\.\d|\s?(?:years?|yrs?)\sago|\s?pack)"
 )
 
@@ -29,6 +30,8 @@ def _rule(scene: Scene, words: Words, hit: Hit) -> str:
     answer = passage.text[hit.end : passage.ends[hit.sentence]][-200:]
     if hit.negated or hit.hypothetical or re.search(r"[?:]\s*(?:no?|none|denies|negative|unknown)\W*$", answer):
         return "negated"
+    if "some_vessel" in hit.kinds and words.near(hit, "other_site", 3):
+        return "other vessel"
     relatives = [word for word in words.of(hit.sentence) if word.kinds & RELATIVES]
     ahead = next((word for word in relatives if word.first > hit.last), None)
     relative = next((word for word in reversed(relatives) if word.last < hit.first), None)

@@ -1,10 +1,11 @@
-"""When each drug is taken: from what its sentence says, where it stands, and what the rest of the note says of it."""
+"""When each drug is taken, from what its sentence says and where it stands."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from chart2model.text.passage import Hit
-from chart2model.text.risk.drug_actions import actions
+from chart2model.text.risk.drug_actions import Action, actions
 from chart2model.text.risk.drug_names import Drug
 from chart2model.text.risk.scene import (
     CLINIC,
@@ -19,10 +20,7 @@ from chart2model.text.risk.scene import (
 from chart2model.text.risk.tags import AFTER, ALWAYS, BEFORE, DURING, MEDICATION, Candidate
 
 TIMES = {
-    "listed": ALWAYS,
-    "mentioned": ALWAYS,
-    "continued": ALWAYS,
-    "started earlier": ALWAYS,
+    **dict.fromkeys(("listed", "mentioned", "continued", "started earlier"), ALWAYS),
     "started now": AFTER,
     "stopped now": BEFORE | DURING,
     "stopped earlier": BEFORE,
@@ -30,181 +28,141 @@ TIMES = {
     "given earlier": BEFORE,
 }
 LISTS = ("medications", "discharge_medications")
-BY_SECTION = {
-    "allergies": "allergy",
-    "new_medications": "started now",
-    "past_medications": "stopped earlier",
-    "given_medications": "given now",
-}
-TAKING = ("listed", "mentioned", "continued", "started earlier")
+TOLD_SECTIONS = ("present_illness", "past_history", "course")
+EYE_DROPS = ("timolol", "betaxolol", "carteolol")
+INFUSED = re.compile(r" (?:drip|gtt|infusion)")
+CONDITION = re.compile(r"[^,;(]*,?\sif\s(?!needed|chest|pain|symptom)")
 
 
-def medication_candidates(scene: Scene, words: Words, drugs: list[Drug]) -> list[Candidate]:
-    found = list(_each_mention(scene, words, drugs))
-    discharge_list = any(each.section == "discharge_medications" for each in found)
-    by_category: dict[str, list[Candidate]] = {}
-    for each in found:
-        by_category.setdefault(each.indicator, []).append(each)
-    for group in by_category.values():
-        _reconcile(scene, group, discharge_list)
-    return found
-
-
-def _each_mention(scene: Scene, words: Words, drugs: list[Drug]) -> Iterator[Candidate]:
+def drug_mentions(scene: Scene, words: Words, drugs: list[Drug]) -> Iterator[Candidate]:
     for _, group in groupby(enumerate(drugs), lambda pair: (pair[1].hit.sentence, pair[0] // MOST_WORDS)):
         own = [drug for _, drug in group]
         if not any(drug.category for drug in own):
             continue
-        for drug, action, verb in actions(scene, words, own):
+        for drug, action in zip(own, actions(scene, words, own), strict=True):
             if drug.category:
-                rule = _rule(scene, words, drug, action, verb)
-                times = TIMES.get(rule, 0)
-                if rule == "started now" and scene.setting in (INPATIENT, PROCEDURE) and action == "started":
-                    times |= DURING
+                rule = _objection(scene, words, drug, action) or _rule(scene, drug.hit, action)
+                times = TIMES.get(rule, 0) | _further_times(scene, words, drug.hit, rule, action)
                 yield scene.candidate(drug.hit, MEDICATION, drug.category, times, rule, drug.generic)
 
 
-def _rule(scene: Scene, words: Words, drug: Drug, action: str, verb: Hit | None) -> str:
-    hit, section = drug.hit, scene.section(drug.hit)
+def _objection(scene: Scene, words: Words, drug: Drug, action: Action) -> str:
+    hit, section, (name, verb) = drug.hit, scene.section(drug.hit), action
     if hit.other_person and not (hit.other_person == "relative" and section in (*LISTS, *DECIDING_SECTIONS)):
         return "other person"
-    if action == "allergy" or section == "allergies":
+    if name == "allergy" or section == "allergies":
         return "allergy"
-    if drug.generic in ("timolol", "betaxolol", "carteolol") and (
-        words.near(hit, "eye", 8) or "%" in scene.passage.text[hit.end : hit.end + 16]
-    ):
+    if drug.generic in EYE_DROPS and (words.near(hit, "eye", 8) or "%" in scene.after(hit, 16)):
         return "eye drops"
-    is_conditional = hit.hypothetical == "condition" and action != "continue" and section not in LISTS
-    if action == "consider" or is_conditional or (action in ("start", "switch") and _has_condition(scene, hit)):
-        return "considered"
-    if action in ("past", "stopped", "stop") and not (verb and verb.negated and action != "past"):
-        return (
-            "stopped now"
-            if action == "stop" or (action == "stopped" and _is_now(scene, hit, verb))
-            else "stopped earlier"
-        )
-    if (
-        (hit.negated and hit.negated != "resolved" and (section not in LISTS or not verb or verb.first < hit.first))
-        and action != "treated"
-    ) or (verb and verb.negated and action in ("start", "started", "give")):
-        return "negated"
-    if section in BY_SECTION and action != "continue":
-        now = section == "past_medications" and _is_now(scene, hit, verb)
-        return (
-            "stopped now"
-            if now
-            else "listed"
-            if scene.setting == DISCHARGE and section == "new_medications"
-            else BY_SECTION[section]
-        )
-    if action == "first_dose_ahead":
-        return "started now"
-    if section in LISTS:
-        starts_now = (
-            action in ("start", "started")
-            and scene.setting != DISCHARGE
-            and (action == "start" or _is_now(scene, hit, verb))
-        )
-        return "started now" if starts_now or (action == "start" and verb and verb.first > hit.last) else "listed"
-    if action in ("start", "started"):
-        time = scene.time_near(hit, 40)
-        told = section in ("present_illness", "past_history", "course") and not (
-            time and time.when in ("today", "later")
-        )
-        return "started now" if (action == "start" and not told) or _is_now(scene, hit, verb) else "started earlier"
-    if action in ("give", "treated", "was_on"):
-        return _given(scene, hit, action, verb)
-    if action == "continue":
-        return "continued"
-    if scene.setting == PROCEDURE and section == "procedure":
-        return "given now"
-    return "mentioned"
-
-
-def _has_condition(scene: Scene, hit: Hit) -> bool:
-    rest = scene.passage.text[hit.end : min(hit.end + 40, scene.passage.ends[hit.sentence])]
-    return (
-        " if " in rest.split(",")[0].split(";")[0].split("(")[0]
-        and " if needed" not in rest
-        and " if chest" not in rest
+    is_open = name not in ("continue", "adjust") and section not in LISTS
+    has_condition = hit.hypothetical == "condition" or (
+        name in ("", "start", "switch") and CONDITION.match(scene.after(hit, 40))
     )
+    if name == "consider" or (is_open and has_condition):
+        return "considered"
+    if name == "instead":
+        return "replaced"
+    if verb and verb.negated and name in ("start", "started", "give", "stop", "stopped"):
+        return "" if name.startswith("stop") else "negated"
+    return (
+        "negated"
+        if hit.negated not in ("", "resolved") and name not in ("treated", "past", "stop", "stopped", "lapsed")
+        else ""
+    )
+
+
+def _rule(scene: Scene, hit: Hit, action: Action) -> str:
+    section, (name, verb) = scene.section(hit), action
+    if name in ("stop", "stopped") and verb and verb.negated:
+        return "continued"
+    if name in ("stop", "stopped", "past", "lapsed") or (
+        section == "past_medications" and name not in ("continue", "adjust")
+    ):
+        return "stopped now" if name not in ("past", "lapsed") and _stops_now(scene, hit, action) else "stopped earlier"
+    if name == "first_dose_ahead":
+        return "started now"
+    if section == "given_medications":
+        return "given now"
+    if section in (*LISTS, "new_medications"):
+        return "started now" if _is_new_on_list(scene, hit, action) else "listed"
+    if name == "started" and scene.setting == DISCHARGE and INFUSED.match(scene.after(hit, 12)):
+        return "given earlier"
+    if name in ("start", "started"):
+        told = section in TOLD_SECTIONS and scene.setting != INPATIENT
+        return "started now" if (name == "start" and not told) or _is_now(scene, hit, verb) else "started earlier"
+    if name in ("give", "treated", "was_on"):
+        return _given(scene, hit, action)
+    if name in ("continue", "adjust"):
+        return "continued"
+    return "given now" if scene.setting == PROCEDURE and section == "procedure" else "mentioned"
+
+
+def _further_times(scene: Scene, words: Words, hit: Hit, rule: str, action: Action) -> int:
+    """A first dose on the day of a start, or a plan to go on with what was given."""
+    if rule == "started now":
+        dose = words.after(hit, "give", 14)
+        if dose and not re.search(r"dose|injection|mg|was|\d", scene.before(dose, 16)):
+            dose = None
+        given = (
+            dose
+            and not dose.negated
+            and scene.written(dose) in ("given", "administered", "loaded")
+            and "samples" not in scene.sentence(hit)
+        )
+        return DURING if given or (scene.setting in (INPATIENT, PROCEDURE) and action.name == "started") else 0
+    going_on = rule == "given now" and words.after(hit, "continue", 14)
+    return AFTER if going_on and scene.written(going_on).startswith("continue") and not going_on.negated else 0
+
+
+def _stops_now(scene: Scene, hit: Hit, action: Action) -> bool:
+    time = scene.time_near(action.verb or hit, 12)
+    if action.name == "stop" and not (time and time.when in ("earlier", None)):
+        return scene.setting != DISCHARGE or scene.section(hit) not in ("course", "past_medications")
+    if scene.section(hit) == "past_medications" and not time:
+        heading = scene.passage.text[max(hit.start - 200, 0) : hit.start]
+        return scene.setting != DISCHARGE and bool(re.search(r"this (?:encounter|visit)|today|\bstop\b", heading))
+    return _is_now(scene, hit, action.verb)
+
+
+def _is_new_on_list(scene: Scene, hit: Hit, action: Action) -> bool:
+    name, verb = action
+    if scene.setting == DISCHARGE:  # most of what is new there was begun during the stay
+        return name == "start" and verb is not None and verb.first > hit.last
+    if name == "start" or scene.section(hit) == "new_medications":
+        return True
+    if name == "started" and verb and scene.written(verb) == "new":
+        time = scene.time_near(verb, 12)
+        return not time or time.when in ("today", "later")
+    return name == "started" and _is_now(scene, hit, verb)
 
 
 def _is_now(scene: Scene, hit: Hit, verb: Hit | None) -> bool:
     """Whether what is told in the past tense was done at this visit."""
     if time := scene.time_near(verb or hit, 50):
         return time.when in ("today", "later")
-    if scene.setting == DISCHARGE:
+    section = scene.section(hit)
+    if scene.setting == DISCHARGE or section in (*LISTS, "past_medications"):
         return False
-    section, sections = scene.section(hit), scene.passage.sections
-    if section in DECIDING_SECTIONS or (section == "course" and scene.setting == INPATIENT):
+    if (
+        section in DECIDING_SECTIONS
+        or (section == "course" and scene.setting == INPATIENT)
+        or (scene.setting == PROCEDURE and section == "procedure")
+    ):
         return True
     # In a letter or a case report, what is decided comes last.
-    unsectioned = not any(each in DECIDING_SECTIONS for each in sections)
-    return unsectioned and hit.start > 0.6 * len(scene.passage.text) and section not in (*LISTS, "past_medications")
+    if "i have " in scene.before(verb or hit, 15) or "i've " in scene.before(verb or hit, 15):
+        return True
+    return hit.start > 0.6 * len(scene.passage.text) and not scene.has_plan
 
 
-def _given(scene: Scene, hit: Hit, action: str, verb: Hit | None) -> str:
-    time, section = scene.time_near(verb or hit, 60), scene.section(hit)
+def _given(scene: Scene, hit: Hit, action: Action) -> str:
+    time, section = scene.time_near(action.verb or hit, 60), scene.section(hit)
     if time and time.when == "today":
         return "given now"
-    if action == "was_on" and scene.setting != DISCHARGE:
-        return "stopped earlier" if hit.historical and hit.historical != "section" else "mentioned"
-    if scene.setting == CLINIC and action == "treated":
+    if action.name == "was_on":
+        return "given earlier"
+    if action.name == "treated" and (scene.setting == CLINIC or hit.historical):
         return "mentioned"
     if time or scene.setting == DISCHARGE or (scene.setting == CLINIC and section not in DECIDING_SECTIONS):
         return "given earlier"
     return "given now"
-
-
-def _reconcile(scene: Scene, group: list[Candidate], discharge_list: bool) -> None:
-    """Within a category, what is said outright about a drug overrules a list or a passing mention of it."""
-    rules_of: dict[str | None, set[str]] = {}
-    for each in group:
-        rules_of.setdefault(each.drug, set()).add(each.rule)
-    every_rule = set().union(*rules_of.values())
-    goes_home = any(each.section == "discharge_medications" and each.times & AFTER for each in group)
-    last_continued = {
-        each.drug: each.start for each in group if each.rule == "continued" and each.section in DECIDING_SECTIONS
-    }
-    stops = {each.drug: each.start for each in group if each.rule in ("stopped now", "stopped earlier")}
-    for each in group:
-        rules = every_rule if each.drug is None else rules_of[each.drug] | rules_of.get(None, set())
-        on_discharge_list = each.section == "discharge_medications"
-        if each.rule == "mentioned" and rules - {"mentioned", "other person", "given earlier"}:
-            each.times = 0
-        elif each.rule not in TAKING:
-            continue
-        elif on_discharge_list or (each.rule == "listed" and scene.setting == DISCHARGE and not discharge_list):
-            if (
-                "started now" in rules
-                and not rules & {"started earlier", "given earlier", "continued"}
-                and sum(other.rule == "listed" for other in group[:50]) == 1
-                and on_discharge_list
-            ):
-                each.times = AFTER
-            elif (
-                not on_discharge_list
-                and rules & {"stopped now", "stopped earlier"}
-                and stops.get(each.drug, 0) > each.start
-            ):
-                each.times = BEFORE
-        elif scene.setting == DISCHARGE and discharge_list and not goes_home and each.section not in DECIDING_SECTIONS:
-            each.times = BEFORE
-        elif each.drug in last_continued and last_continued[each.drug] > stops.get(each.drug, 0):
-            continue
-        elif "stopped now" in rules:
-            each.times = BEFORE | DURING
-        elif (
-            "stopped earlier" in rules
-            and (each.rule != "listed" or scene.setting != CLINIC)
-            and stops.get(each.drug, stops.get(None, 0)) > each.start
-        ):
-            each.times = BEFORE
-        elif (
-            "started now" in rules
-            and each.rule != "listed"
-            and each.section in DECIDING_SECTIONS
-            and not rules & {"listed"}
-        ):
-            each.times = 0

@@ -12,12 +12,14 @@ from chart2model.text.passage import Hit, Passage, Passages, Vocabulary
 from chart2model.text.reader import Reader, by_note_type
 from chart2model.text.risk import conditions, coronary, family, smoking, values
 from chart2model.text.risk.drug_names import DrugNames
-from chart2model.text.risk.medications import medication_candidates
-from chart2model.text.risk.scene import CLINIC, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words
+from chart2model.text.risk.medications import drug_mentions
+from chart2model.text.risk.reconciliation import reconciled
+from chart2model.text.risk.scene import CLINIC, DECIDING_SECTIONS, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words
 from chart2model.text.risk.tags import Reading
 
 VOCABULARIES = (
     "findings",
+    "titles",
     "settings",
     "condition_words",
     "coronary_words",
@@ -25,6 +27,14 @@ VOCABULARIES = (
     "family_words",
     "drug_words",
 )
+
+
+TITLE_LENGTH = 150
+NOTE_TYPES = {
+    DISCHARGE: ("discharge",),
+    PROCEDURE: ("operative", "procedure", "cath"),
+    INPATIENT: ("emergency", "inpatient", "admission"),
+}
 
 
 class RiskReader:
@@ -71,7 +81,12 @@ class _Rules:
         coronary_words = around("coronary_words", list(map(list.__add__, of_kind(coronary.KINDS), measured)), after=1)
         smoking_words = around("smoking_words", of_kind(smoking.KINDS), after=1)
         family_words = around("family_words", of_kind(family.KINDS), before=1)
-        drug_words = around("drug_words", [[hit.sentence for hit in hits] for hits in drugs])
+        with_drugs = [
+            [each for hit in hits for each in (hit.sentence, passage.lead_ins[hit.sentence]) if each >= 0]
+            for passage, hits in zip(passages.each, drugs, strict=True)
+        ]
+        drug_words = around("drug_words", with_drugs)
+        titles = around("titles", [range(min(len(passage.starts), 3)) for passage in passages.each])
         readings = []
         for row, (passage, signs) in enumerate(
             zip(passages.each, passages.counts(self.words["settings"]), strict=True)
@@ -79,7 +94,13 @@ class _Rules:
             own = frozenset(
                 kind for hit in findings[row] if not hit.other_person and not hit.negated for kind in hit.kinds
             )
-            scene = Scene(passage, _setting(passage, signs), findings[row], own)
+            scene = Scene(
+                passage,
+                _setting(passage, titles[row], signs),
+                findings[row],
+                own,
+                not set(DECIDING_SECTIONS).isdisjoint(passage.sections),
+            )
             heart = Words(coronary_words[row])
             candidates = [
                 *conditions.condition_mentions(scene, Words(condition_words[row])),
@@ -87,18 +108,32 @@ class _Rules:
                 *values.value_candidates(scene, heart, measurements[row], self.limits, signs["female"] > signs["male"]),
                 *smoking.smoking_candidates(scene, Words(smoking_words[row])),
                 *family.family_candidates(scene, Words(family_words[row])),
-                *medication_candidates(scene, Words(drug_words[row]), self.drug_names.drugs(passage, drugs[row])),
+                *reconciled(
+                    drug_mentions(scene, Words(drug_words[row]), self.drug_names.drugs(passage, drugs[row])),
+                    scene.setting,
+                ),
             ]
             readings.append(Reading(passage.note, scene.setting, candidates, measurements[row]))
         return readings
 
 
-def _setting(passage: Passage, signs: Counter[str]) -> str:
+def _setting(passage: Passage, title: list[Hit], signs: Counter[str]) -> str:
     kind = (passage.note.note_type or "").casefold()
-    if "discharge" in kind or signs["discharge"]:
-        return DISCHARGE
-    if signs["procedure"] or any(word in kind for word in ("operat", "procedure", "cath")):
-        return PROCEDURE
-    if signs["inpatient"] or any(word in kind for word in ("emergency", "inpatient", "admission")):
-        return INPATIENT
-    return CLINIC
+    for setting, words in NOTE_TYPES.items():
+        if any(word in kind for word in words):
+            return setting
+    # In a sentence, "emergency department" tells of the past.
+    headed = (
+        hit
+        for hit in title
+        if hit.start < TITLE_LENGTH
+        and (
+            passage.ends[hit.sentence] - passage.starts[hit.sentence] < 70 or hit.start == passage.starts[hit.sentence]
+        )
+    )
+    named = next(headed, None)
+    if named and (not signs["sure_discharge"] or CLINIC in named.kinds):
+        return min(named.kinds)
+    return next(
+        (each for each in (DISCHARGE, PROCEDURE, INPATIENT) if 2 * signs[f"sure_{each}"] + signs[each] >= 2), CLINIC
+    )

@@ -11,6 +11,7 @@ from chart2model.text.risk.tags import Candidate
 
 CLINIC, INPATIENT, DISCHARGE, PROCEDURE = "clinic", "inpatient", "discharge", "procedure"
 DECIDING_SECTIONS = ("assessment", "plan")
+NEAR = 300  # characters
 MOST_WORDS = 200  # in a sentence. The rest are not looked at, which keeps an endless sentence cheap
 
 
@@ -48,13 +49,29 @@ class Scene:
     passage: Passage
     setting: str
     findings: list[Hit]
-    kinds: frozenset[str]  # of the findings that are not someone else's
+    kinds: frozenset[str]  # of the findings that are not someone else's, nor negated
+    has_plan: bool
 
     def of_kind(self, *kinds: str) -> Iterable[Hit]:
         return [hit for hit in self.findings if not hit.kinds.isdisjoint(kinds)]
 
     def section(self, hit: Hit) -> str:
         return self.passage.sections[hit.sentence] or ""
+
+    def sentence(self, hit: Hit) -> str:
+        """Its text, as far as the rules look."""
+        passage = self.passage
+        start, end = passage.starts[hit.sentence], passage.ends[hit.sentence]
+        return passage.text[max(start, hit.start - NEAR) : min(end, hit.end + NEAR)]
+
+    def before(self, hit: Hit, characters: int) -> str:
+        return self.passage.text[max(self.passage.starts[hit.sentence], hit.start - characters) : hit.start]
+
+    def after(self, hit: Hit, characters: int) -> str:
+        return self.passage.text[hit.end : min(self.passage.ends[hit.sentence], hit.end + characters)]
+
+    def written(self, hit: Hit) -> str:
+        return self.passage.text[hit.start : hit.end]
 
     def between(self, left: Hit, right: Hit) -> str:
         return self.passage.text[left.end : right.start]
@@ -85,7 +102,7 @@ class Scene:
         drug: str | None = None,
     ) -> Candidate:
         passage = self.passage
-        bounds = (max(passage.starts[sentence], start - 300), min(max(passage.ends[sentence], end), end + 300))
+        bounds = (max(passage.starts[sentence], start - NEAR), min(max(passage.ends[sentence], end), end + NEAR))
         return Candidate(factor, indicator, start, end, bounds, passage.sections[sentence], times, rule, drug)
 
 

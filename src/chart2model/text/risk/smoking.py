@@ -1,6 +1,7 @@
 """Smoking status."""
 
 import re
+from collections.abc import Iterator
 
 from chart2model.text.passage import Hit
 from chart2model.text.risk.scene import Scene, Words
@@ -8,6 +9,7 @@ from chart2model.text.risk.tags import ALWAYS, SMOKER, Candidate
 
 KINDS = ("smoking", "non_smoker", "pack_years", "packs_a_day")
 YEAR = 365
+MOST_HITS = 20  # in a sentence
 # Each rule gives a status. The first of these that the note has decides.
 STATUSES = {
     "smokes now": "current",
@@ -21,151 +23,140 @@ STATUSES = {
     "denied": "never",
     "named": "current",
 }
-DURATION = re.compile(r"\s*(?:for|x|in)?\s*(?:about|over|the (?:past|last))?\s*\S*\s*(day|week|wk|month|mo)")
+SHORT_WHILE = re.compile(
+    r"(?: (?:smoking|for|x|in|about|over|the|past|last))* ?(\d+|[a-z]+ ) ?(days?|weeks?|wks?|months?|mos?)\b"
+)
+TICKED = re.compile(r"(?:[(\[][x✓][)\]]|[☒☑✓])\s*$")
+NEW_CLAUSE = re.compile(r"[,;]\s*(?:and )?(?:\w+ ){0,2}$")
 
 
 def smoking_candidates(scene: Scene, words: Words) -> list[Candidate]:
-    firsts: dict[int, list[Hit]] = {}
+    by_sentence: dict[int, list[Hit]] = {}
     for hit in scene.of_kind(*KINDS):
-        firsts.setdefault(hit.sentence, []).append(hit)
-    ruled = [(hits[0], _rule(scene, words, hits[:20], hits[0].sentence + 1 not in firsts)) for hits in firsts.values()]
-    rules = {rule for _, rule in ruled}
-    if {"has smoked", "denied"} <= rules:
+        by_sentence.setdefault(hit.sentence, []).append(hit)
+    only_chews = "smokeless" in scene.kinds and all(scene.written(hit) == "tobacco" for hit in scene.of_kind(*KINDS))
+    ruled = []
+    for sentence, hits in by_sentence.items():
+        rule = _rule(scene, words, hits[:MOST_HITS], sentence + 1 not in by_sentence)
+        ruled.append((hits[0], "not smoking" if only_chews and STATUSES.get(rule) != "never" else rule))
+    if {"has smoked", "denied"} <= {rule for _, rule in ruled}:
         ruled = [(hit, "former" if rule == "has smoked" else rule) for hit, rule in ruled]
-        rules.add("former")
+    rules = {rule for _, rule in ruled}
     status = next((status for rule, status in STATUSES.items() if rule in rules), None)
     return [
-        scene.candidate(
-            hit, SMOKER, STATUSES.get(rule, "current"), ALWAYS if STATUSES.get(rule, "") == status else 0, rule
-        )
+        scene.candidate(hit, SMOKER, STATUSES.get(rule, "current"), ALWAYS * (STATUSES.get(rule, "") == status), rule)
         for hit, rule in ruled
     ]
 
 
 def _rule(scene: Scene, words: Words, hits: list[Hit], next_is_free: bool) -> str:
+    """What one sentence says."""
     hits = [hit for hit in hits if not hit.other_person or _is_own(scene, hit)]
     if not hits:
         return "other person"
-    hit, passage = hits[0], scene.passage
-    if all(each.hypothetical for each in hits) and not words.of(hit.sentence, "urged"):
+    if all(hit.hypothetical for hit in hits) and not words.of(hits[0].sentence, "urged"):
         return "hypothetical"
-    if words.near(hit, "household", 3) or (
-        passage.text[hit.start : hit.end] == "tobacco"
-        and len(hits) == 1
-        and not hit.negated
-        and words.near(hit, "smokeless", 3)
+    if words.before(hits[0], "household", 8) or (
+        words.after(hits[0], "household", 2) and not words.of(hits[0].sentence, "current")
     ):
         return "not smoking"
-    own = [word for word in words.of(hit.sentence) if _is_about(scene, words, word, hits)]
-    # A form's answer, or "He quit in 1990", may follow.
-    stands_alone = passage.ends[hit.sentence] - hit.end < 12 and hit.start - passage.starts[hit.sentence] < 3
-    if next_is_free and hit.sentence + 1 < len(passage.starts) and not words.of(hit.sentence + 1, "other_habit"):
-        own += [
-            word
-            for word in words.of(hit.sentence + 1)
-            if stands_alone
-            or (
-                not word.kinds.isdisjoint(("quit", "urged"))
-                and word.start - passage.starts[word.sentence] < 25
-                and passage.sections[word.sentence] == passage.sections[hit.sentence]
-                and "medications" not in scene.section(hit)
-                and (len(passage.text[word.end : passage.ends[word.sentence]].split()) < 3 or scene.time_near(word, 20))
-            )
-        ]
-    said = {
-        kind: word
-        for word in reversed(own)
-        if not word.negated or ("quit" in word.kinds and word.last > word.first)
-        for kind in word.kinds
-    }
-    asserted = [each for each in hits if not each.negated and "non_smoker" not in each.kinds]
-    if quit := said.get("quit"):
-        resumed = next(
-            (
-                word
-                for word in own
-                if "current" in word.kinds
-                and word.first > quit.last
-                and not word.negated
-                and any(each.first >= word.first for each in asserted)
-            ),
-            None,
-        )
-        return "smokes now" if resumed else "quit within a year" if _is_recent(scene, quit) else "quit"
-    if (
-        "never" in said
-        and not any("pack_years" in each.kinds for each in hits)
-        and (
-            not asserted
-            or ("current" not in said and "urged" not in said and not any("packs_a_day" in each.kinds for each in hits))
-        )
-    ):
-        return "never"
-    if (
-        "former" in said
-        and (asserted or passage.text[said["former"].start : said["former"].end].endswith(("longer", "more")))
-        and not (
-            "current" in said and said["current"].first > said["former"].last and hits[-1] in asserted and len(hits) > 1
-        )
-    ):
-        return "former"
-    if not asserted:
-        ticked = [each for each in hits if "non_smoker" in each.kinds and each.negated != "empty_box"]
-        if not ticked and all(each.negated == "empty_box" for each in hits) and len(hits) > 1:
-            return "not ticked"
-        return "never" if any("never" in passage.text[each.start : each.end] for each in ticked) else "denied"
-    if len(asserted) < len(hits) and hits[0] not in asserted:
-        return "former" if any("pack_years" in each.kinds for each in asserted) or "history" in said else "denied"
-    if "current" in said:
+    own = [word for word in words.of(hits[0].sentence) if _is_about(scene, words, word, hits)]
+    own += _sequel(scene, words, hits[0]) if next_is_free else ()
+    said = {kind: word for word in reversed(own) if _holds(scene, word) for kind in word.kinds}
+    asserted = [hit for hit in hits if not hit.negated and "non_smoker" not in hit.kinds]
+    kinds = {kind for hit in asserted for kind in hit.kinds} | said.keys()
+    if "resumed" in said:
         return "smokes now"
-    if "urged" in said:
+    if "quit" in said:
+        return "quit within a year" if _is_recent(scene, words, said["quit"]) else "quit"
+    if "never" in said and kinds.isdisjoint(("pack_years", "packs_a_day", "current", "urged")):
+        return "never"
+    if former := said.get("former"):
+        smokes_again = "current" in said and said["current"].first > former.last and hits[-1] in asserted[1:]
+        if (asserted or scene.written(former).endswith(("longer", "more"))) and not smokes_again:
+            return "former"
+    if hits[0] not in asserted:
+        return "former" if asserted and kinds & {"pack_years", "history"} else _denial(scene, hits)
+    if "current" in kinds:
+        return "smokes now"
+    if "urged" in kinds:
         return "urged to stop"
-    if any("packs_a_day" in each.kinds for each in hits) and "history" not in said:
+    if kinds & {"packs_a_day", "amount"} and "history" not in kinds:
         return "smokes"
-    if "history" in said or any("pack_years" in each.kinds for each in hits) or hit.historical == "history":
+    if kinds & {"history", "pack_years"} or hits[0].historical == "history":
         return "has smoked"
-    return "smokes" if passage.text[hit.start : hit.end] == "smoker" else "named"
+    return "smokes" if scene.written(hits[0]) == "smoker" else "named"
+
+
+def _denial(scene: Scene, hits: list[Hit]) -> str:
+    if len(hits) > 1 and all(hit.negated == "empty_box" for hit in hits):
+        return "not ticked"
+    return "never" if any("never" in scene.written(hit) and hit.negated != "empty_box" for hit in hits) else "denied"
+
+
+def _holds(scene: Scene, word: Hit) -> bool:
+    if not word.negated or ("never" in word.kinds and word.negated != "empty_box"):
+        return True
+    # "None since" holds its own negation, and "Quit: 2019" is not one of the boxes before it.
+    return "quit" in word.kinds and (word.last > word.first or scene.after(word, 1) == ":")
 
 
 def _is_own(scene: Scene, hit: Hit) -> bool:
-    """In "lives with his wife, smokes", or under the family history's heading, the subject may still be the patient."""
-    start = scene.passage.starts[hit.sentence]
-    lead = scene.passage.text[max(start, hit.start - 80) : hit.start]
-    return (
-        hit.other_person == "relative"
-        and scene.section(hit) != "family_history"
-        and bool(re.search(r"[,;]\s*(?:and )?(?:\w+ ){0,2}$", lead))
-        and "who" not in lead
-    )
+    """In "lives with two sons, smokes daily" the subject is the patient again."""
+    lead = scene.before(hit, 80)
+    in_family_history = hit.other_person != "relative" or scene.section(hit) == "family_history"
+    return not in_family_history and bool(NEW_CLAUSE.search(lead)) and "who" not in lead and "(" not in lead
 
 
 def _is_about(scene: Scene, words: Words, word: Hit, hits: list[Hit]) -> bool:
-    """Whether a word is near one for smoking, and no nearer to another habit."""
+    """Whether a word is near one for smoking, and does not belong to another habit."""
     distance = min(max(word.first - hit.last, hit.first - word.last, 0) for hit in hits)
-    if distance > (25 if "quit" in word.kinds else 8 if word.first > hits[0].first else 4) or (
-        word.other_person and not hits[0].other_person
-    ):
+    reach = 25 if "quit" in word.kinds or "resumed" in word.kinds else 8 if word.first > hits[0].first else 4
+    if distance > reach and not TICKED.search(scene.before(word, 6)):
         return False
-    if "history" in word.kinds and scene.passage.text[word.end : word.end + 1] == ":":
+    if (word.other_person and not hits[0].other_person) or ("history" in word.kinds and scene.after(word, 1) == ":"):
         return False
-    other = words.after(word, "other_habit", 1)
-    return distance <= 1 or not (other and not scene.between(word, other).strip(" of"))
+    if distance <= 1:
+        return True
+    if (habit := words.after(word, "other_habit", 1)) and not scene.between(word, habit).strip(" of"):
+        return False
+    habit = words.before(word, "other_habit", 4)
+    return not (
+        habit
+        and habit.first > hits[-1].last
+        and "," in scene.between(hits[-1], habit)
+        and "," not in scene.between(habit, word)
+    )
 
 
-def _is_recent(scene: Scene, quit: Hit) -> bool:
+def _sequel(scene: Scene, words: Words, hit: Hit) -> Iterator[Hit]:
+    """Words of the next sentence: a form's answer under a bare heading, or "He quit in 1990"."""
+    passage, following = scene.passage, hit.sentence + 1
+    if following == len(passage.starts) or words.of(following, "other_habit"):
+        return
+    is_heading = len(scene.after(hit, 12)) < 12 and len(scene.before(hit, 3)) < 3 and not hit.negated
+    for word in words.of(following):
+        has_no_object = len(scene.after(word, 40).split()) < 3 or scene.time_near(word, 12)
+        goes_on = not word.kinds.isdisjoint(("quit", "urged", "resumed")) and len(scene.before(word, 25)) < 25
+        if is_heading or (goes_on and has_no_object and scene.section(word) == scene.section(hit)):
+            yield word
+
+
+def _is_recent(scene: Scene, words: Words, quit: Hit) -> bool:
     text = scene.passage.text
-    times = [time for time in scene.passage.times(quit.sentence) if -12 <= time.start - quit.end < 45]
+    times = [
+        time
+        for time in scene.passage.times(quit.sentence)
+        if -25 <= time.start - quit.end < 60 and " but " not in text[quit.end : time.start]
+    ]
     if dated := [time.days_ago for time in times if time.days_ago is not None]:
         return dated[0] < YEAR
-    if any(
-        text[time.start : time.end].startswith("recent")
-        or (
-            time.when == "earlier"
-            and not time.date
-            and text[time.start : time.end][-1].isalpha()
-            and text[time.start - 3 : time.start] == "in "
-        )
+    if any(time.date for time in times):
+        return False
+    if span := SHORT_WHILE.match(text, quit.end):
+        return not (span[2].startswith("mo") and span[1].isdigit() and int(span[1]) > 12)
+    names_month = any(
+        text[time.start : time.end].startswith(("in ", "since ")) and "past" not in text[time.start : time.end]
         for time in times
-    ):
-        return True
-    return DURATION.match(text, quit.end) is not None
+    )
+    return names_month or bool(words.before(quit, "lately", 1) or words.after(quit, "lately", 6))
