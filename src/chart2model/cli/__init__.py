@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import sys
 from functools import cache
@@ -28,6 +29,9 @@ def main() -> None:
     gc.set_threshold(200_000)  # the default spends a fifth of start-up sweeping modules that never go away
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow code page must not lose a finished result
+    log = logging.getLogger("chart2model")  # what was read and left out; never a patient's data
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
     try:
         _application()(prog_name="chart2model")
     except UserError as error:

@@ -19,6 +19,7 @@ from chart2model.tables.table import Table
 # In order of preference: where commas and semicolons both split every row evenly, the commas are decimal.
 SEPARATORS = "\t;|,"
 LONGEST_CELL = 100_000_000
+MOST_LINES_IN_A_CELL = 100_000  # beyond which the slow way takes over
 CELL_OVERHEAD = 50  # what a cell costs in memory, beyond its characters
 END = "\ufdd0"  # not a character, so no file holds it
 
@@ -39,13 +40,27 @@ def stream_delimited(
     source: str, file: TextIO, size: int, settings: ReadSettings, expect: Sequence[str]
 ) -> Iterator[Table]:
     """Tables of about `size` characters each."""
-    top = file.read(size) + file.readline()
-    separator, done, header = _find_layout(top, expect)
-    schema = {str(index): pl.String for index in range(len(header))}
-    rows = _checked_rows(source, chain(_lines(top), file), _dialect(top, separator), done, len(header))
+    block = _whole_rows(file, size)
+    separator, done, header = _find_layout(block, expect)
+    schema, skip = {str(index): pl.String for index in range(len(header))}, done
+    while block and (body := _parse_tidy_text(block, separator, skip, schema)) is not None:
+        yield table_below_header(source, header, done, body, settings, separator)
+        done, block, skip = done + body.height, _whole_rows(file, size), 0
+    lines = chain(_lines(block), file)
+    rows = _checked_rows(source, lines, _dialect(block, separator), skip, len(header), done - skip)
     for batch in batched_by_size(rows, lambda row: sum(map(len, row)) + CELL_OVERHEAD * len(row), size):
         yield table_below_header(source, header, done, pl.DataFrame(batch, schema, orient="row"), settings, separator)
         done += len(batch)
+
+
+def _whole_rows(file: TextIO, size: int) -> str:
+    """Reads on to the end of a line that is not within quotation marks, if one comes soon."""
+    lines = [file.read(size) + file.readline()]
+    quotes = lines[0].count('"')
+    while quotes % 2 and len(lines) < MOST_LINES_IN_A_CELL and (line := file.readline()):
+        lines.append(line)
+        quotes += line.count('"')
+    return "".join(lines)
 
 
 def _find_layout(text: str, expect: Sequence[str]) -> tuple[str, int, list[str]]:
@@ -83,7 +98,7 @@ def _parse_tidy_text(text: str, separator: str, skip: int, schema: dict[str, typ
     """The fast way. None where polars would reject a row, or quietly pad a short one or misplace a quote."""
     lines = _lines(text)
     top = "".join(islice(lines, skip))
-    if top.count('"') % 2 or _dialect(text, separator)["skipinitialspace"]:
+    if top.count('"') % 2 or text.count('"') % 2 or _dialect(text, separator)["skipinitialspace"]:
         return None
     data = text.encode()
     start = len(top.encode())
@@ -101,15 +116,15 @@ def _parse_tidy_text(text: str, separator: str, skip: int, schema: dict[str, typ
 
 
 def _checked_rows(
-    source: str, lines: Iterable[str], dialect: dict[str, Any], skip: int, width: int
+    source: str, lines: Iterable[str], dialect: dict[str, Any], skip: int, width: int, above: int = 0
 ) -> Iterator[list[str]]:
     # An unclosed quote swallows the rest of the file. It is caught because it swallows this last line too.
-    number = 0
+    number = above
     try:
-        for number, (row, following) in enumerate(pairwise(csv.reader(chain(lines, [END]), **dialect)), 1):
+        for number, (row, following) in enumerate(pairwise(csv.reader(chain(lines, [END]), **dialect)), above + 1):
             if following and following != [END] and following[-1].endswith(END):
                 raise csv.Error
-            if number <= skip:
+            if number <= above + skip:
                 continue
             if len(row) != width and filled_cells(row) and (len(row) < width or filled_cells(row[width:])):
                 raise DataError(

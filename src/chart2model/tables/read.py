@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, TextIO, TypeAlias, cast
 
 import charset_normalizer
 import polars as pl
@@ -22,7 +22,7 @@ from chart2model.tables.table import Table
 if TYPE_CHECKING:
     import pandas
 
-Data: TypeAlias = "str | Path | pl.DataFrame | pandas.DataFrame"
+Data: TypeAlias = "str | Path | Table | pl.DataFrame | pandas.DataFrame"
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
@@ -32,6 +32,8 @@ PARQUET_PART_SIZE = 2**25  # larger, since each part decodes its row group afres
 
 def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Table:
     """Reads a table without typing it. `expect` names columns that help to find the header and the sheet."""
+    if isinstance(data, Table):
+        return data
     settings = settings or ReadSettings()
     if isinstance(data, str | Path):
         table = _read_file(Path(data), settings, expect)
@@ -60,16 +62,30 @@ def read_in_parts(data: Data, settings: ReadSettings | None = None, expect: Sequ
         elif format_of(path) in PARQUET:
             yield from _numbered(path.name, _parquet_parts(path), settings)
         else:
-            # Whole lines, and in UTF-16 whole characters.
-            whole = top if b"\0" in top[:4] else top[: top.rfind(b"\n") + 1]
-            encoding = _decoded(path, whole).encoding.replace("utf_8", "utf_8_sig")
-            text = io.TextIOWrapper(file, encoding, newline="")
+            text = _as_text(path, file)
             if format_of(path) in JSON_LINES:
-                parts = iter(lambda: text.read(PART_SIZE) + text.readline(), "")
-                frames = (_read_json_lines(path.name, part) for part in parts if not part.isspace())
+                frames = (_read_json_lines(path.name, part) for part in _parts(text) if not part.isspace())
                 yield from _numbered(path.name, frames, settings)
             else:
                 yield from stream_delimited(path.name, text, PART_SIZE, settings, expect)
+
+
+def text_in_parts(path: Path) -> Iterator[str]:
+    """A file's text, some whole lines at a time."""
+    with _opened(path) as file:
+        yield from _parts(_as_text(path, file))
+
+
+def _parts(text: TextIO) -> Iterator[str]:
+    return iter(lambda: text.read(PART_SIZE) + text.readline(), "")
+
+
+def _as_text(path: Path, file: IO[bytes]) -> TextIO:
+    """Its start tells the encoding: whole lines of it, and in UTF-16 whole characters."""
+    top = file.read(PART_SIZE)
+    file.seek(0)
+    whole = top if b"\0" in top[:4] else top[: top.rfind(b"\n") + 1]
+    return io.TextIOWrapper(file, _decoded(path, whole).encoding.replace("utf_8", "utf_8_sig"), newline="")
 
 
 @contextmanager

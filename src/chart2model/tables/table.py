@@ -20,7 +20,7 @@ def fold(name: str) -> str:
 
 def without(cells: pl.Series, marks: Collection[str]) -> pl.Series:
     """With null in place of each mark, in any case."""
-    short = cells.filter(cells.str.len_chars() <= max(map(len, marks))).drop_nulls().unique()
+    short = cells.filter(cells.str.len_chars() <= max(map(len, marks), default=0)).drop_nulls().unique()
     found = short.filter(short.str.to_lowercase().is_in(list(marks)))
     return cells.set(cells.is_in(found.to_list()).fill_null(False), None) if len(found) else cells
 

@@ -11,35 +11,38 @@ from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.write import check_format, write_in_parts
-from chart2model.text.engine.phrases import dictionary
+from chart2model.text.engine.phrases import Dictionary, dictionary
 from chart2model.text.engine.scope import FLAGS
 from chart2model.text.engine.tokens import Array
 from chart2model.text.lexicon import Lexicon, load_lexicon
 from chart2model.text.note import Note
-from chart2model.text.reader import Reader, by_note_type
+from chart2model.text.reader import Parsed, Reader, by_note_type
 from chart2model.text.sharing import in_order, usable_cores
 from chart2model.text.sources import read_notes
 from chart2model.text.terms import Terms, read_terms
 
 
 class MentionFinder:
+    """Matches do not overlap, unless their terms differ in the optional column `group`."""
+
     def __init__(self, terms: pl.DataFrame, lexicon: Lexicon) -> None:
         self.concepts = terms["concept"].unique().sort()
-        numbers = terms["concept"].rank("dense").to_numpy() - 1
-        self.terms = dictionary(terms["term"].to_list(), numbers, plurals=True)
+        numbered = terms.with_columns(number=pl.col("concept").rank("dense") - 1)
+        groups = numbered.partition_by("group") if "group" in terms.columns else [numbered]
+        self.groups = [dictionary(each["term"].to_list(), each["number"].to_numpy(), plurals=True) for each in groups]
         self.readers = {kind: Reader(lexicon.for_note_type(kind)) for kind in (None, *lexicon.note_types)}
 
     def find(self, notes: Sequence[Note]) -> pl.DataFrame:
         """A row for each mention, in order. `row` is the position of its note."""
-        parts = [
-            self._find(self.readers[kind], [notes[row].text for row in rows], np.array(rows, np.int64))
-            for kind, rows in by_note_type(notes, self.readers).items()
-        ]
-        return parts[0] if len(parts) == 1 else pl.concat(parts).sort("row", maintain_order=True)
+        parts = []
+        for kind, rows in by_note_type(notes, self.readers).items():
+            parsed = self.readers[kind].read([notes[row].text for row in rows])
+            parts += [self._find(parsed, terms, np.array(rows, np.int64)) for terms in self.groups]
+        return parts[0] if len(parts) == 1 else pl.concat(parts).sort("row", "start", maintain_order=True)
 
-    def _find(self, reader: Reader, texts: list[str], rows: Array) -> pl.DataFrame:
-        parsed = reader.read(texts)
-        first, last, concept = parsed.find(self.terms)
+    def _find(self, parsed: Parsed, terms: Dictionary, rows: Array) -> pl.DataFrame:
+        reader = parsed.reader
+        first, last, concept = parsed.find(terms)
         sentence, reasons = parsed.flag(first, last)
         note, start, end = parsed.locate(first, last)
         names = pl.Series([None, *reader.reasons], dtype=pl.String)

@@ -23,8 +23,11 @@ NOTE_FILES = (".txt", ".text", ".xml")
 
 def read_notes(source: Data, settings: ReadSettings | None = None, dated: bool = True) -> Iterator[list[Note]]:
     """Batches of notes in the source's order. Unless `dated`, a table's dates are not read, and so not questioned."""
-    name = Path(source).name if isinstance(source, str | Path) else "The data"
-    if isinstance(source, str | Path) and (Path(source).is_dir() or format_of(Path(source)) == ".xml"):
+    is_path = isinstance(source, str | Path) and "://" not in str(source)  # an address may hold a password
+    name = Path(str(source)).name if is_path else "The data"
+    if isinstance(source, str | Path) and _is_records(source):
+        notes = _from_records(source)
+    elif isinstance(source, str | Path) and (Path(source).is_dir() or format_of(Path(source)) == ".xml"):
         notes = _from_files(Path(source))
     else:
         notes = _from_table(source, settings or ReadSettings(), dated)
@@ -47,6 +50,21 @@ def _refuse_repeats(name: str, ids: pl.Series) -> None:
     if ids.n_unique() < len(ids):
         first = ids.filter(ids.is_duplicated())[0]
         raise DataError(f'{name}: the note id "{first[:80]}" is a duplicate. Give each note an id of its own.')
+
+
+def _is_records(source: str | Path) -> bool:
+    if Path(source).is_file():
+        return False
+    from chart2model.records.opening import is_records
+
+    return is_records(source)
+
+
+def _from_records(source: str | Path) -> Iterator[Note]:
+    from chart2model.records.opening import open_records
+
+    for frame in open_records(source).notes():
+        yield from map(Note._make, frame.select(Note._fields).iter_rows())
 
 
 def _from_files(source: Path) -> Iterator[Note]:

@@ -181,11 +181,7 @@ def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: in
     full = full or (length >= 24 and spare < 0 and 30 <= widest <= WIDEST_MARGIN)
     lower = trait & (WORD | NUMBER | CAPITALISED) == WORD
     if closed == JOINER or before == COMMA:
-        return bool(
-            (full and before == COMMA)
-            or not _has_label(tokens, token)
-            or (full and not trait & CAPITALISED and tokens.mark[token + 1] not in (COLON, DASH))
-        )
+        return bool(not _has_label(tokens, token) or (full and before == COMMA))
     if _has_label(tokens, token):
         return False
     if closed == ANSWER and (tokens.traits[token - 1] & WIDE_GAP or tokens.mark[token - 2] in (COLON, QUESTION, DASH)):

@@ -163,7 +163,14 @@ def _directions(tokens: Tokens, found: Matches, cues: Cues) -> tuple[Array, Arra
             bullet = mark[first] == DASH and traits[first] & LINE_START and not _has_more_signs(tokens, first)
             if not ((glued or spaced) and free) or bullet:
                 forward = 0
-            if mark[first] != QUESTION or traits[first] & SPACED or glued:
+            following = found.value[min(index + 1, len(ahead) - 1)]
+            answered = (
+                index + 1 < len(ahead) and found.first[index + 1] == last + 1 and not traits[last + 1] & SENTENCE_START
+            )
+            answered = answered and (
+                cues.as_answer[following] or cues.stops_backward[following] or cues.position[following]
+            )
+            if mark[first] != QUESTION or traits[first] & SPACED or glued or answered:
                 backward = 0
         elif (position == PREFIX and not glued) or (position == SUFFIX and not traits[first] & HYPHENATED):
             forward = backward = 0

@@ -27,9 +27,12 @@ HYPHEN = ord("-")
 LOOKALIKES = {"‐‑‒–—−": "-", "‘’ʼ`´": "'", "“”": '"', "·▪●◦○■‣": "•"}  # noqa: RUF001
 MARKUP = re.compile(
     r"</?(?:(?P<line>br|p|div|li|tr|h[1-6]|ul|ol|table)|(?P<cell>t[dh])|[biua]|em|strong|span|font|html|body|tbody|thead)"
-    r"(?:\s[^<>]{0,300})?/?>|&(?:nbsp|#160);|\\(?P<rtf>par|line|row)\b ?|\\(?P<rtf_cell>tab|cell)\b ?",
+    r"(?:\s[^<>]{0,300})?/?>|&(?:nbsp|#160);|\*\*(?=\w)|(?<=[\w:)])\*\*"
+    r"|\\(?P<rtf>par|line|row)\b ?|\\(?P<rtf_cell>tab|cell)\b ?",
     re.IGNORECASE,
 )
+# By first character, which is quicker to look for.
+MARKUP_SIGNS = {"<": ("</", "<br", "<BR", "<p>"), "&": ("&nbsp",), "\\": ("\\par",), "*": ("**",)}
 RTF_CONTROL = re.compile(r"\\[a-z]{1,20}-?\d{0,6} ?|[{}]")
 
 
@@ -69,13 +72,11 @@ def tokenise(texts: Sequence[str]) -> Batch:
 
 
 def _has_markup(text: str) -> bool:
-    return any(sign in text for sign in "<&\\") and any(
-        sign in text for sign in ("</", "<br", "<BR", "<p>", "&nbsp", "\\par")
-    )
+    return any(first in text and any(sign in text for sign in signs) for first, signs in MARKUP_SIGNS.items())
 
 
 def without_markup(text: str) -> str:
-    """Blanks what is left of HTML or RTF, keeping every offset."""
+    """Blanks what is left of HTML, RTF or Markdown, keeping every offset."""
 
     def blank(match: re.Match[str]) -> str:
         lead = "\n" if match["line"] or match["rtf"] else "\t" if match["cell"] or match["rtf_cell"] else " "

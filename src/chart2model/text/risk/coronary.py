@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from chart2model.text.dates import Time
 from chart2model.text.passage import Hit
 from chart2model.text.risk.scene import DECIDING_SECTIONS, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words, objection
 from chart2model.text.risk.tags import BEFORE, DURING, Candidate
 
-EVENTS = ("infarction", "event", "revascularisation", "some_vessel", "old_stent")
+EVENTS = ("infarction", "event", "cardiomyopathy", "revascularisation", "some_vessel", "old_stent")
 TESTS = ("stress_test", "provoked_ischemia", "coronary_artery", "lesion", "vessel_disease")
 SYMPTOMS = ("angina", "chest_pain")
 KINDS = (*EVENTS, *TESTS, *SYMPTOMS)
@@ -16,6 +17,7 @@ PAST_SECTIONS = ("past_history", "problem_list")
 TOLD_SECTIONS = ("present_illness", "chief_complaint")
 PERCENT = re.compile(r"(?<![\d.])(\d{2,3})(?:\s?%?\s?(?:-|to)\s?(\d{2,3}))?\s?(?:%|percent)")
 LEAST_STENOSIS = 50
+LIKELY = ("probable", "suggestion")  # reports of tests always hedge
 
 
 def coronary_candidates(scene: Scene, words: Words) -> Iterator[Candidate]:
@@ -29,14 +31,16 @@ def coronary_candidates(scene: Scene, words: Words) -> Iterator[Candidate]:
     explained = any(_is_explained(words, hit) for hit in symptoms if "chest_pain" in hit.kinds and not hit.negated)
     explained = explained or any(_rules_out(scene, hit) for hit in scene.of_kind("other_cause"))
     for hit in symptoms:
-        yield scene.candidate(hit, "CAD", "symptom", *_symptom(scene, words, hit, explained))
+        yield scene.candidate(hit, "CAD", "symptom", *_symptom(scene, words, findings, hit, explained))
 
 
 def _event(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, str]:
     reason = objection(hit)
     if reason and not (reason == "negated" and "old_stent" in hit.kinds):
         return 0, reason
-    section, time = scene.section(hit), scene.time_near(hit, 40)
+    if "cardiomyopathy" in hit.kinds:
+        return BEFORE, "earlier"
+    section, time = scene.section(hit), scene.time_near(hit, 40) or _time_of_test(scene, findings, hit)
     when = (time.when or "earlier") if time else "earlier" if hit.historical or section in PAST_SECTIONS else None
     if hit.kinds.isdisjoint(("infarction", "event")):
         if _is_elsewhere(scene, words, findings, hit):
@@ -49,11 +53,22 @@ def _event(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, 
         is_pattern = words.near(hit, "tracing", 5) or (words.before(hit, "tracing") and " old " in sentence)
         if is_pattern and "stemi" not in sentence and "elevation" not in sentence:
             return 0, "tracing"
-        is_acute = scene.setting in (INPATIENT, PROCEDURE) or (
-            words.before(hit, "now", 3) and scene.setting != DISCHARGE
-        )
+        is_acute = scene.setting == INPATIENT or (words.before(hit, "now", 3) and scene.setting != DISCHARGE)
         is_now = bool(is_acute) and section in (*DECIDING_SECTIONS, "chief_complaint", "course", "")
     return (DURING, "today") if when == "today" or (is_now and not when) else (BEFORE, "earlier")
+
+
+def _time_of_test(scene: Scene, findings: Words, hit: Hit) -> Time | None:
+    """The time of the test that this sentence, or one just before it, names."""
+    for sentence in range(hit.sentence, hit.sentence - 3, -1):
+        for test in reversed(findings.of(sentence)):
+            if (
+                test.first <= hit.first
+                and not test.kinds.isdisjoint(("catheterisation", "stress_test"))
+                and not hit.historical
+            ):
+                return scene.time_near(test, 40)
+    return None
 
 
 def _is_elsewhere(scene: Scene, words: Words, findings: Words, hit: Hit) -> bool:
@@ -78,10 +93,9 @@ def _stands_alone(scene: Scene, words: Words, hit: Hit) -> bool:
 
 def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, str] | None:
     if "stress_test" in hit.kinds:
-        results = words.of(hit.sentence, "ischemia") or (
-            words.of(hit.sentence + 1, "ischemia") if not words.before(hit, "planned") else []
-        )
-        shown = any(not objection(result) for result in results) and not words.before(hit, "planned", 4)
+        sequel = [word for word in words.of(hit.sentence + 1, "ischemia") if scene.written(word).startswith("isch")]
+        results = words.of(hit.sentence, "ischemia") or sequel
+        shown = any(not objection(result, LIKELY) for result in results) and not words.before(hit, "planned", 4)
     elif "provoked_ischemia" in hit.kinds:
         shown = not words.before(hit, "planned", 4) and not words.near(hit, "other_site", 2)
     elif "lesion" in hit.kinds:
@@ -94,13 +108,10 @@ def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, s
         shown = _is_narrowed(scene, words, hit)
     if not shown:
         return None
-    if reason := objection(hit):
+    if reason := objection(hit, LIKELY):
         return 0, reason
     test = findings.before(hit, "catheterisation") or hit
-    if "provoked_ischemia" in hit.kinds:
-        named = (each for back in range(4) for each in findings.of(hit.sentence - back, "stress_test"))
-        test = next(named, hit)
-    time = scene.time_near(hit, 30) or scene.time_near(test, 40)
+    time = scene.time_near(hit, 30) or _time_of_test(scene, findings, hit)
     if time and time.when == "today":
         return DURING, "today"
     is_past = hit.historical or test.historical or time or scene.section(hit) in (*PAST_SECTIONS, *TOLD_SECTIONS)
@@ -146,7 +157,7 @@ def _is_explained(words: Words, pain: Hit) -> bool:
     return cause is not None and (not cause.negated or cause.negated == "resolved")
 
 
-def _symptom(scene: Scene, words: Words, hit: Hit, explained: bool) -> tuple[int, str]:
+def _symptom(scene: Scene, words: Words, findings: Words, hit: Hit, explained: bool) -> tuple[int, str]:
     if reason := objection(hit):
         return 0, reason
     section = scene.section(hit)
@@ -160,8 +171,9 @@ def _symptom(scene: Scene, words: Words, hit: Hit, explained: bool) -> tuple[int
         )
         if not worked_up and not any(words.of(hit.sentence + step, "cardiac") for step in (0, 1)):
             return 0, "not cardiac"
-    times = [time.when for time in scene.passage.times(hit.sentence)]
-    if "today" in times or (
+    time = scene.time_near(hit, 60)
+    is_today = time and time.when == "today" and not findings.of(hit.sentence, "catheterisation")
+    if is_today or (
         scene.setting == INPATIENT
         and not hit.historical
         and (section in ("chief_complaint", *DECIDING_SECTIONS) or words.before(hit, "now"))

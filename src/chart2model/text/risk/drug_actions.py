@@ -45,9 +45,7 @@ def actions(scene: Scene, words: Words, drugs: list[Drug]) -> Iterator[Action]:
             for word, name in verbs
             if max(hit.first - REACH - 2, previous.last if previous else -1) < word.last < hit.first
             and word.first not in taken
-            and name not in NEVER_LEAD
-            and (scene.written(word) != "off" or OFF_LINK.fullmatch(scene.between(word, hit)))
-            and not CLAUSE_END.search(scene.between(word, hit))
+            and _leads_to(scene, word, name, hit)
         ]
         if leading:
             carried = _strongest(scene, leading)
@@ -77,6 +75,15 @@ def _heading(scene: Scene, words: Words, sentence: int) -> Action:
 def _in_one_list(scene: Scene, left: Hit, right: Hit, reach: int) -> bool:
     link = scene.between(left, right) if right.first - left.last <= reach else ";"
     return bool(LIST_LINK.search(link)) and not CLAUSE_END.search(link)
+
+
+def _leads_to(scene: Scene, word: Hit, name: str, drug: Hit) -> bool:
+    link, written = scene.between(word, drug), scene.written(word)
+    if written == "off":
+        return OFF_LINK.fullmatch(link) is not None
+    if written == "given" and re.match(r"[a-z ]+(?:,|\band\b)", link):  # "given her age, we chose ..."
+        return False
+    return name not in NEVER_LEAD and not CLAUSE_END.search(link)
 
 
 def _strongest(scene: Scene, leading: list[tuple[Hit, str]]) -> Action:
@@ -122,6 +129,8 @@ def _describes_drug(scene: Scene, word: Hit, name: str, passive: bool, so_far: s
         and OBJECT.match(rest)
     ):
         return scene.written(word) == "would be" and not so_far
+    if name == "switched":
+        return so_far not in ("stop", "stopped", "past")
     if name == "consider":
         return not (so_far and "weak" in word.kinds)
     if name in ("continue", "adjust", "give"):

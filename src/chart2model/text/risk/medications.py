@@ -30,6 +30,7 @@ TIMES = {
 LISTS = ("medications", "discharge_medications")
 TOLD_SECTIONS = ("present_illness", "past_history", "course")
 EYE_DROPS = ("timolol", "betaxolol", "carteolol")
+ENDED = re.compile(r"\b(?:for|until|during|briefly|ago|past|last|once|in|when|while|before)\b")
 INFUSED = re.compile(r" (?:drip|gtt|infusion)")
 CONDITION = re.compile(r"[^,;(]*,?\sif\s(?!needed|chest|pain|symptom)")
 
@@ -62,7 +63,7 @@ def _objection(scene: Scene, words: Words, drug: Drug, action: Action) -> str:
         return "considered"
     if name == "instead":
         return "replaced"
-    if verb and verb.negated and name in ("start", "started", "give", "stop", "stopped"):
+    if verb and verb.negated and name in ("start", "started", "give", "treated", "stop", "stopped"):
         return "" if name.startswith("stop") else "negated"
     return (
         "negated"
@@ -120,7 +121,9 @@ def _stops_now(scene: Scene, hit: Hit, action: Action) -> bool:
         return scene.setting != DISCHARGE or scene.section(hit) not in ("course", "past_medications")
     if scene.section(hit) == "past_medications" and not time:
         heading = scene.passage.text[max(hit.start - 200, 0) : hit.start]
-        return scene.setting != DISCHARGE and bool(re.search(r"this (?:encounter|visit)|today|\bstop\b", heading))
+        return scene.setting != DISCHARGE and bool(
+            re.search(r"this (?:encounter|visit)|today|ceased:|\bstop\b", heading)
+        )
     return _is_now(scene, hit, action.verb)
 
 
@@ -138,7 +141,7 @@ def _is_new_on_list(scene: Scene, hit: Hit, action: Action) -> bool:
 
 def _is_now(scene: Scene, hit: Hit, verb: Hit | None) -> bool:
     """Whether what is told in the past tense was done at this visit."""
-    if time := scene.time_near(verb or hit, 50):
+    if time := scene.time_near(verb or hit, 12 if scene.setting == DISCHARGE else 50):
         return time.when in ("today", "later")
     section = scene.section(hit)
     if scene.setting == DISCHARGE or section in (*LISTS, "past_medications"):
@@ -160,7 +163,10 @@ def _given(scene: Scene, hit: Hit, action: Action) -> str:
     if time and time.when == "today":
         return "given now"
     if action.name == "was_on":
-        return "given earlier"
+        is_habit = (
+            action.verb and scene.written(action.verb) in ("took", "used") and not ENDED.search(scene.sentence(hit))
+        )
+        return "mentioned" if is_habit and scene.setting == CLINIC else "given earlier"
     if action.name == "treated" and (scene.setting == CLINIC or hit.historical):
         return "mentioned"
     if time or scene.setting == DISCHARGE or (scene.setting == CLINIC and section not in DECIDING_SECTIONS):

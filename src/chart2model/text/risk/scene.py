@@ -106,12 +106,12 @@ class Scene:
         return Candidate(factor, indicator, start, end, bounds, passage.sections[sentence], times, rule, drug)
 
 
-def objection(hit: Hit) -> str:
+def objection(hit: Hit, likely: tuple[str, ...] = ("probable",)) -> str:
     """Why a finding is not asserted of the patient, or nothing. What is probable, or has resolved, is asserted."""
     if hit.other_person:
         return "other person"
     if hit.negated and hit.negated != "resolved":
         return "negated"
-    if hit.uncertain and hit.uncertain != "probable":
+    if hit.uncertain and hit.uncertain not in likely:
         return "uncertain"
     return "hypothetical" if hit.hypothetical else ""

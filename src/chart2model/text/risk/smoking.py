@@ -26,6 +26,8 @@ STATUSES = {
 SHORT_WHILE = re.compile(
     r"(?: (?:smoking|for|x|in|about|over|the|past|last))* ?(\d+|[a-z]+ ) ?(days?|weeks?|wks?|months?|mos?)\b"
 )
+HABIT_SECTIONS = ("social_history", "past_history", "problem_list", "assessment", "plan")
+HABIT = re.compile(r"use|dependence|addiction|habit")
 TICKED = re.compile(r"(?:[(\[][x✓][)\]]|[☒☑✓])\s*$")
 NEW_CLAUSE = re.compile(r"[,;]\s*(?:and )?(?:\w+ ){0,2}$")
 
@@ -60,13 +62,17 @@ def _rule(scene: Scene, words: Words, hits: list[Hit], next_is_free: bool) -> st
         words.after(hits[0], "household", 2) and not words.of(hits[0].sentence, "current")
     ):
         return "not smoking"
+    is_label = scene.after(hits[0], 12).removeprefix(" use").removeprefix(" status").startswith(":")
     own = [word for word in words.of(hits[0].sentence) if _is_about(scene, words, word, hits)]
     own += _sequel(scene, words, hits[0]) if next_is_free else ()
     said = {kind: word for word in reversed(own) if _holds(scene, word) for kind in word.kinds}
+    hits = hits[1:] if is_label and hits[1:] and not hits[0].negated else hits
     asserted = [hit for hit in hits if not hit.negated and "non_smoker" not in hit.kinds]
     kinds = {kind for hit in asserted for kind in hit.kinds} | said.keys()
     if "resumed" in said:
         return "smokes now"
+    if "quit" in said and _is_advice(scene, said["quit"]):
+        return "urged to stop"
     if "quit" in said:
         return "quit within a year" if _is_recent(scene, words, said["quit"]) else "quit"
     if "never" in said and kinds.isdisjoint(("pack_years", "packs_a_day", "current", "urged")):
@@ -77,6 +83,10 @@ def _rule(scene: Scene, words: Words, hits: list[Hit], next_is_free: bool) -> st
             return "former"
     if hits[0] not in asserted:
         return "former" if asserted and kinds & {"pack_years", "history"} else _denial(scene, hits)
+    if "unknown" in kinds:
+        return "not known"
+    if is_label and "no" in kinds and "amount" not in kinds and len(hits) == 1 and "smoking" in kinds:
+        return "denied"
     if "current" in kinds:
         return "smokes now"
     if "urged" in kinds:
@@ -85,7 +95,23 @@ def _rule(scene: Scene, words: Words, hits: list[Hit], next_is_free: bool) -> st
         return "smokes"
     if kinds & {"history", "pack_years"} or hits[0].historical == "history":
         return "has smoked"
-    return "smokes" if scene.written(hits[0]) == "smoker" else "named"
+    if scene.written(hits[0]) == "smoker":
+        return "smokes"
+    is_habit = (
+        scene.section(hits[0]) in HABIT_SECTIONS
+        or is_label
+        or HABIT.search(scene.written(hits[0]) + scene.after(hits[0], 12))
+    )
+    return "named" if is_habit else "in passing"
+
+
+def _is_advice(scene: Scene, quit: Hit) -> bool:
+    return (
+        scene.section(quit) == "plan"
+        and scene.written(quit) == "quit"
+        and bool(re.search(r"(?:^|[:,.]|\band)\s*$", scene.before(quit, 8)))
+        and not scene.time_near(quit)
+    )
 
 
 def _denial(scene: Scene, hits: list[Hit]) -> str:

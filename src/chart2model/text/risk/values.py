@@ -1,5 +1,6 @@
 """Measurements that pass a risk factor's limit."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from chart2model.text.measurement import Measurement
@@ -18,6 +19,7 @@ TAGS = {
     "waist": ("OBESE", "waist circum."),
 }
 VITAL_SIGNS = ("blood_pressure", "systolic", "diastolic", "bmi", "waist")
+RISE = re.compile(r"peak|maxim|increas|\brose\b|respon")
 NARRATIVE_SECTIONS = ("present_illness", "past_history", "course")
 
 
@@ -35,9 +37,7 @@ def value_candidates(
         sentence = scene.passage.sentence_at(each.start)
         if each.name == "fasting_glucose" and sum(fasting.values()) < 2:
             times, rule = 0, "single value"
-        elif TAGS[each.name][1] == "high bp" and any(
-            not word.negated for word in words.of(sentence, "exertion") if abs(word.start - each.start) < 80
-        ):
+        elif TAGS[each.name][1] == "high bp" and _is_under_stress(scene, words, each, sentence):
             times, rule = 0, "under stress"
         else:
             times, rule = _time(scene, each, scene.passage.sections[sentence])
@@ -55,6 +55,13 @@ def _is_high(measurement: Measurement, limits: Mapping[str, float], female: bool
     if measurement.second_value and name != "fasting_glucose":
         value *= measurement.second_value / (measurement.value or 1)
     return value > limits[name] or (value == limits[name] and measurement.comparator == ">")
+
+
+def _is_under_stress(scene: Scene, words: Words, pressure: Measurement, sentence: int) -> bool:
+    if any(not word.negated and abs(word.start - pressure.start) < 80 for word in words.of(sentence, "exertion")):
+        return True
+    lead = scene.passage.text[max(scene.passage.starts[sentence], pressure.start - 80) : pressure.start]
+    return "stress_test" in scene.kinds and bool(RISE.search(lead))
 
 
 def _time(scene: Scene, measurement: Measurement, section: str | None) -> tuple[int, str]:
