@@ -15,9 +15,9 @@ from defusedxml.ElementTree import fromstring
 from chart2model.errors import DataError
 from chart2model.tables.read import read_bytes
 from chart2model.text.note import Note
-from chart2model.text.risk.tags import FAMILY_HISTORY, MEDICATION, SMOKER, TIMES, WHEN_SILENT, Tag
+from chart2model.text.risk.tags import MEDICATION, SMOKER, TIMES, WHEN_SILENT, Tag
+from chart2model.text.scoring.keys import INDICATORS
 
-FACTORS = ("DIABETES", "CAD", "HYPERTENSION", "HYPERLIPIDEMIA", "OBESE", MEDICATION, SMOKER, FAMILY_HISTORY)
 PATIENT_RECORD = re.compile(r"([0-9]+)-[0-9]+")
 RECORD_DATE = re.compile(r"\s*Record date:\s*(\d{4}-\d\d-\d\d)", re.IGNORECASE)
 # XML 1.0 cannot hold these, even escaped.
@@ -31,6 +31,12 @@ class Document(NamedTuple):
     evidence: list[str | None]  # the marked text of each tag
 
 
+def xml_files(path: Path) -> list[Path]:
+    """The XML files in a folder, or the path itself if it is one."""
+    # Copies from macOS come with hidden "._" twins.
+    return sorted(file for file in (path.glob("[!.]*") if path.is_dir() else [path]) if file.suffix.lower() == ".xml")
+
+
 def read_note(path: Path) -> Note:
     """The note in a file, which need not have tags."""
     root = _parse(path)
@@ -39,17 +45,13 @@ def read_note(path: Path) -> Note:
     return _note(path, root)
 
 
-def read_tags(path: Path) -> list[Tag]:
-    """The document tags as the file spells them, less the "DCT", each with the span of its first evidence."""
-    return read_document(path).tags
-
-
 def read_document(path: Path) -> Document:
+    """The document tags come as the file spells them, less the "DCT", each with the span of its first evidence."""
     root = _parse(path)
     container = root.find("TAGS")
     if container is None:
         raise DataError(f"{path.name} has no TAGS element. Add <TAGS/> if the note has no tags.")
-    known = [element for element in container if element.tag in FACTORS]
+    known = [element for element in container if element.tag in INDICATORS]
     # The official scorer takes a tag with offsets for evidence, and does not score it.
     elements = [element for element in known if not {"start", "end"} & element.attrib.keys()]
     if known and not elements:
@@ -82,6 +84,8 @@ def to_xml(note: Note, tags: Sequence[Tag]) -> bytes:
         root.set("note_id", FORBIDDEN.sub(" ", note.note_id))
     if note.patient_id and not (named and named[1] == note.patient_id):
         root.set("patient_id", FORBIDDEN.sub(" ", note.patient_id))
+    if note.date:
+        root.set("date", note.date.isoformat())
     SubElement(root, "TEXT")
     container = SubElement(root, "TAGS")
     for number, tag in enumerate(tags):
@@ -112,9 +116,9 @@ def _parse(path: Path) -> Element:
 def _note(path: Path, root: Element) -> Note:
     text = root.findtext("TEXT", "")
     date = None
-    if dated := RECORD_DATE.match(text):
-        with suppress(ValueError):
-            date = datetime.date.fromisoformat(dated[1])
+    dated = RECORD_DATE.match(text)
+    with suppress(ValueError):
+        date = datetime.date.fromisoformat(root.get("date", dated[1] if dated else ""))
     named = None if root.get("note_id") else PATIENT_RECORD.match(path.stem)
     note_id, patient_id = (named[0], named[1]) if named else (root.get("note_id") or path.stem, None)
     return Note(note_id, text, root.get("patient_id", patient_id), date)

@@ -1,5 +1,6 @@
 """The one spelling of each tag, in which tags from any file are compared."""
 
+from functools import lru_cache
 from typing import TypeAlias
 
 from chart2model.text.risk.tags import FAMILY_HISTORY, MEDICATION, SMOKER, TIMES, WHEN_SILENT
@@ -25,6 +26,7 @@ INDICATORS = {
 _SPELLINGS = {name.lower(): name for names in INDICATORS.values() for name in names}
 
 
+@lru_cache(4096)
 def canonical(factor: str, indicator: str, time: str | None) -> Key:
     """A value outside the lists is kept, in lower case.
 
@@ -36,6 +38,7 @@ def canonical(factor: str, indicator: str, time: str | None) -> Key:
     return factor, indicator, time.lower().removesuffix(" dct") if time and factor not in WHEN_SILENT else None
 
 
+@lru_cache(4096)
 def is_listed(key: Key) -> bool:
     factor, indicator, time = key
     parts = indicator.split("+", 1) if factor == MEDICATION else [indicator]
