@@ -53,7 +53,7 @@ def as_json(document: dict[str, Any]) -> None:
 def study(results: "Results", out: Path) -> None:
     findings = results.findings
     print(findings.title, textwrap.fill(" ".join(findings.summary), 100), "", sep="\n\n", end="")
-    _bullets(findings.worries)
+    bullets(findings.worries)
     print(f"\nOpen {out / 'report.html'}. The model is {out / 'model.json'}.")
 
 
@@ -84,11 +84,11 @@ def evaluation(result: "Evaluation", in_json: bool, report: Path | None, title: 
         cells = (f"{as_percent(measures[name][index]):<23}" for index in range(len(thresholds.at)))
         print(f"{name + ', %':<19}" + "".join(cells).rstrip())
     print()
-    _bullets(result.notes)
+    bullets(result.notes)
     if report:
         print(f"Open {report}.")
 
 
-def _bullets(sentences: Iterable[str]) -> None:
+def bullets(sentences: Iterable[str]) -> None:
     for sentence in sentences:
         print(textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  "))

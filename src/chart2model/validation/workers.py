@@ -1,12 +1,13 @@
 """Runs resamples side by side."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+
+from chart2model.text.sharing import usable_cores
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and how much there is
@@ -39,5 +40,4 @@ class Workers:
 
 
 def default_workers(rows: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_WORKERS) if rows >= ROWS_WORTH_THREADS else 1
+    return min(usable_cores(), MOST_WORKERS) if rows >= ROWS_WORTH_THREADS else 1
