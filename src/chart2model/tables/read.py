@@ -111,7 +111,10 @@ def read_text(path: Path) -> str:
 
 
 def _decoded(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # With a larger sample, control characters make it read sound UTF-8 as Windows-1252.
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1
+    ).best()
     if match is None:
         raise DataError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return match

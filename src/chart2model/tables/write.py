@@ -3,6 +3,7 @@
 import errno
 import gzip
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -93,15 +94,13 @@ def _write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
 
 def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-
-    def as_text(cells: pl.Series) -> pl.Series:
-        formula = cells.str.contains(FORMULA).fill_null(False)
-        if not formula.any():
-            return cells
-        return ("'" + cells).zip_with(formula & ~cells.str.contains(NEGATIVE_NUMBER), cells).alias(cells.name)
-
-    safe = frame.with_columns(as_text(column) for column in frame if column.dtype == pl.String)
-    return safe.rename(dict(zip(frame.columns, as_text(pl.Series(frame.columns)), strict=True)))
+    risky = frame.select(pl.col(pl.String).str.contains(FORMULA).any())
+    for name in (column.name for column in risky if column[0]):
+        cells = pl.nth(frame.columns.index(name))
+        formula = cells.str.contains(FORMULA) & ~cells.str.contains(NEGATIVE_NUMBER)
+        frame = frame.with_columns(pl.when(formula).then("'" + cells).otherwise(cells).alias(name))
+    headed = [name for name in frame.columns if re.match(FORMULA, name) and not re.match(NEGATIVE_NUMBER, name)]
+    return frame.rename({name: f"'{name}" for name in headed}) if headed else frame
 
 
 def _write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:

@@ -21,6 +21,8 @@ from chart2model.text.sharing import in_order, usable_cores
 from chart2model.text.sources import read_notes
 from chart2model.text.terms import Terms, read_terms
 
+IN_HAND, SMALLEST_BATCH = 1_200_000, 100_000  # characters, over all threads and for one
+
 
 class MentionFinder:
     """Matches do not overlap, unless their terms differ in the optional column `group`."""
@@ -31,6 +33,9 @@ class MentionFinder:
         groups = numbered.partition_by("group") if "group" in terms.columns else [numbered]
         self.groups = [dictionary(each["term"].to_list(), each["number"].to_numpy(), plurals=True) for each in groups]
         self.readers = {kind: Reader(lexicon.for_note_type(kind)) for kind in (None, *lexicon.note_types)}
+        self.cue_names = {
+            reader: pl.Series([None, *reader.reasons], dtype=pl.String) for reader in self.readers.values()
+        }
 
     def find(self, notes: Sequence[Note]) -> pl.DataFrame:
         """A row for each mention, in order. `row` is the position of its note."""
@@ -45,7 +50,7 @@ class MentionFinder:
         first, last, concept = parsed.find(terms)
         sentence, reasons = parsed.flag(first, last)
         note, start, end = parsed.locate(first, last)
-        names = pl.Series([None, *reader.reasons], dtype=pl.String)
+        names = self.cue_names[reader]
         return pl.DataFrame(
             {
                 "row": rows[note],
@@ -103,4 +108,6 @@ def _mentions(
 
     threads = workers or usable_cores()
     with ThreadPoolExecutor(threads) as pool:
-        yield from in_order(pool, find, read_notes(source, settings, dated=False), threads)
+        yield from in_order(
+            pool, find, read_notes(source, settings, dated=False, size=max(IN_HAND // threads, SMALLEST_BATCH)), threads
+        )

@@ -17,7 +17,7 @@ from chart2model.text.engine.tokens import Array
 from chart2model.text.note import Note
 from chart2model.text.reader import Parsed
 
-LONGEST_SENTENCE = 2000  # characters. Rules do not look across more, which keeps an endless line cheap
+LONGEST_LINE = 2000  # characters. Rules look no further, which keeps an endless line cheap
 
 
 class Hit(NamedTuple):
@@ -80,8 +80,8 @@ class Passage:
         return self._times[sentence]
 
     def line(self, offset: int) -> tuple[int, int]:
-        start = self.text.rfind("\n", lowest := max(offset - LONGEST_SENTENCE, 0), offset)
-        end = self.text.find("\n", offset, highest := min(offset + LONGEST_SENTENCE, len(self.text)))
+        start = self.text.rfind("\n", lowest := max(offset - LONGEST_LINE, 0), offset)
+        end = self.text.find("\n", offset, highest := min(offset + LONGEST_LINE, len(self.text)))
         return lowest if start < 0 else start + 1, highest if end < 0 else end
 
 

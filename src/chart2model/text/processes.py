@@ -1,25 +1,30 @@
 """Runs rules over a source of notes, in several processes once there is enough to repay starting them."""
 
-import gc
-import signal
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
+from chart2model.tables.read import Data
+from chart2model.tables.settings import ReadSettings
+from chart2model.text import worker
 from chart2model.text.note import Note
 from chart2model.text.sharing import in_order, usable_cores
+from chart2model.text.sources import read_notes
 
 Result = TypeVar("Result")
 
-BATCHES_WORTH_PROCESSES = 24
-
-_work: Callable[[list[Note]], object]  # in a worker
+BATCH_SIZE = 400_000  # characters
+BATCHES_WORTH_PROCESSES = 25
 
 
 def over_batches(
-    prepare: Callable[[], Callable[[list[Note]], Result]], batches: Iterator[list[Note]], workers: int | None
+    prepare: Callable[[], Callable[[list[Note]], Result]],
+    source: Data,
+    settings: ReadSettings | None,
+    workers: int | None,
 ) -> Iterator[Result]:
-    """`prepare` is pickled, and called once in each process. Results keep the batches' order."""
+    """`prepare` is pickled, and called once in each process. Results keep the notes' order."""
+    batches = read_notes(source, settings, size=BATCH_SIZE)
     first = list(islice(batches, BATCHES_WORTH_PROCESSES))
     count = workers or (usable_cores() if len(first) == BATCHES_WORTH_PROCESSES else 1)
     # Taken out one by one, so that the list does not keep them.
@@ -30,26 +35,7 @@ def over_batches(
     # loky starts fresh interpreters, as spawn does, but does not run the user's script again in each.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(prepare,), env={"OPENBLAS_NUM_THREADS": "1"})
-    try:
-        yield from in_order(pool, _run, batches, count)  # type: ignore[misc]
-    finally:
-        pool.shutdown()
-
-
-def _start(prepare: Callable[[], Callable[[list[Note]], object]]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
-    gc.set_threshold(200_000)
-
-    def first_batch(notes: list[Note]) -> object:
-        # Not before, since an error raised here would break the pool instead of reaching the user.
-        global _work
-        _work = prepare()
-        return _work(notes)
-
-    global _work
-    _work = first_batch
-
-
-def _run(notes: list[Note]) -> object:
-    return _work(notes)
+    with ProcessPoolExecutor(
+        count, initializer=worker.start, initargs=(prepare,), env={"OPENBLAS_NUM_THREADS": "1"}
+    ) as pool:
+        yield from in_order(pool, worker.run, batches, count)

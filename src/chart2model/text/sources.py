@@ -21,7 +21,9 @@ LONGEST_NOTE = 50_000_000
 NOTE_FILES = (".txt", ".text", ".xml")
 
 
-def read_notes(source: Data, settings: ReadSettings | None = None, dated: bool = True) -> Iterator[list[Note]]:
+def read_notes(
+    source: Data, settings: ReadSettings | None = None, dated: bool = True, size: int = BATCH_SIZE
+) -> Iterator[list[Note]]:
     """Batches of notes in the source's order. Unless `dated`, a table's dates are not read, and so not questioned."""
     is_path = isinstance(source, str | Path) and "://" not in str(source)  # an address may hold a password
     name = Path(str(source)).name if is_path else "The data"
@@ -32,7 +34,7 @@ def read_notes(source: Data, settings: ReadSettings | None = None, dated: bool =
     else:
         notes = _from_table(source, settings or ReadSettings(), dated)
     ids = pl.Series(dtype=pl.String)
-    for batch in batched_by_size(notes, lambda note: len(note.text) + NOTE_OVERHEAD, BATCH_SIZE):
+    for batch in batched_by_size(notes, lambda note: len(note.text) + NOTE_OVERHEAD, size):
         if len(batch[-1].text) > LONGEST_NOTE:
             raise DataError(f'{name}: note "{batch[-1].note_id}" has over {LONGEST_NOTE:,} characters. Split it.')
         own = pl.Series([note.note_id for note in batch], dtype=pl.String)

@@ -27,6 +27,7 @@ from chart2model.text.engine.tokens import (
 # The values of layout phrases. Those from 1 up are sections; 0 is no section.
 ABBREVIATION, JOINER, ANSWER = -1, -2, -3
 LONG_LINE, WIDEST_MARGIN = 48, 135
+LONGEST_SENTENCE = 500  # tokens. An endless one is taken in parts, though a phrase may run from one to the next
 LETTER_P = (ord("P"), ord("p"))
 BULLETS = tuple(map(ord, "-*•#>☐☑☒✓✔[+"))
 STOP, QUESTION, EXCLAMATION, COLON, COMMA, DASH, OPEN, CLOSE, BAR, SLASH = map(ord, ".?!:,-()|/")
@@ -89,8 +90,8 @@ def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentenc
             columns = 2
         elif trait & WIDE_GAP and traits[token - 1] & WORD:
             columns += 1
-        if starts:
-            traits[token] |= SENTENCE_START
+        if starts or token - first[count - 1] >= LONGEST_SENTENCE:
+            traits[token] |= SENTENCE_START if starts else 0
             first[count], sections[count], lead_ins[count] = token, section, lead_in
             count += 1
     first[count] = size

@@ -22,6 +22,7 @@ class Dictionary(NamedTuple):
     next_entry: Array  # by entry, for phrases that share their tokens
     value: Array
     spelling: Array  # by entry: the hash that an acronym's own letters must have, or 0
+    sieve: Array  # set at the hash of each phrase of one token, and of the first two tokens of the others
     leads: Array  # by entry: the match takes only its first token, and leaves the rest to others
 
 
@@ -68,6 +69,11 @@ def _extended(key: np.uint64, token: np.uint64) -> np.uint64:
 
 
 @inlined
+def _mesh(key: np.uint64, size: int) -> np.uint64:
+    return (key >> np.uint64(40)) & np.uint64(size - 1)
+
+
+@inlined
 def _slot(keys: Array, key: np.uint64) -> int:
     slot = np.int64(key >> np.uint64(36)) & (len(keys) - 1)
     while keys[slot] != 0 and keys[slot] != key:
@@ -89,6 +95,7 @@ def _build(tokens: Tokens, bounds: Array, values: Array, exact: Array, written: 
     while size < 1.5 * len(tokens.key) or size < min(8 * len(tokens.key), 2**16):
         size *= 2
     keys, first_entry = np.zeros(size, np.uint64), np.full(size, -1, np.int32)
+    sieve = np.zeros(min(size * 2, 2**22), np.uint8)
     next_entry, spelling = np.full(len(values), -1, np.int32), np.zeros(len(values), np.uint64)
     for entry in range(len(values)):
         first, end = bounds[entry], bounds[entry + 1]
@@ -99,23 +106,45 @@ def _build(tokens: Tokens, bounds: Array, values: Array, exact: Array, written: 
             key = _extended(key, tokens.key[token])
             slot = _slot(keys, key)
             keys[slot] = key
+            if token == min(first + 1, end - 1):
+                sieve[_mesh(key, len(sieve))] = 1
         if exact[entry]:
             spelling[entry] = _spelling(tokens.codes, tokens.start[first], tokens.end[end - 1])
         # A plural that we made gives way to the same words listed as a phrase of their own.
         if entry < written or not 0 <= first_entry[slot] < written:
             next_entry[entry], first_entry[slot] = first_entry[slot], entry
-    return Dictionary(keys, first_entry, next_entry, values, spelling, np.zeros(len(values), np.bool_))
+    return Dictionary(keys, first_entry, next_entry, values, spelling, sieve, np.zeros(len(values), np.bool_))
 
 
 @compiled
+def _sifted(token_keys: Array, sieve: Array) -> Array:
+    """The tokens at which a phrase may start. The loop has no branch to mispredict."""
+    kept, count, size = np.empty(len(token_keys), np.int32), 0, len(sieve)
+    for token in range(len(token_keys)):
+        one = _extended(SEED, token_keys[token])
+        two = _extended(one, token_keys[min(token + 1, len(token_keys) - 1)])
+        kept[count] = token
+        count += sieve[_mesh(one, size)] | sieve[_mesh(two, size)]
+    return kept[:count]
+
+
 def find(tokens: Tokens, phrases: Dictionary, barrier: int) -> Matches:
     """Matches do not overlap, nor run on into a token with a `barrier` trait. One with two values is listed twice."""
+    return _with_every_value(tokens, phrases, _longest(tokens, phrases, barrier))
+
+
+@compiled
+def _longest(tokens: Tokens, phrases: Dictionary, barrier: int) -> Matches:
+    """With entries in place of values."""
     codes, starts, ends, token_keys, _, traits = tokens
-    keys, first_entry, next_entry, values, spellings, leads = phrases
-    found = np.empty((len(token_keys) + 64, 3), np.int32)
-    count, token = 0, 0
-    while token < len(token_keys):
-        key, best, best_entry, spelled = SEED, token, -1, np.uint64(0)
+    keys, first_entry, next_entry, _, spellings, sieve, leads = phrases
+    candidates = _sifted(token_keys, sieve)
+    lasts, entries = np.empty_like(candidates), np.empty_like(candidates)
+    count, best = 0, -1
+    for token in candidates:
+        if token <= best:
+            continue
+        key, best_entry = SEED, -1
         for last in range(token, len(token_keys)):
             if last > token and traits[last] & barrier:
                 break
@@ -128,20 +157,31 @@ def find(tokens: Tokens, phrases: Dictionary, barrier: int) -> Matches:
                 entry = next_entry[entry]
             if entry >= 0:
                 best, best_entry = last, entry
-        if best_entry >= 0 and next_entry[best_entry] >= 0:
-            spelled = _spelling(codes, starts[token], ends[best])
-        if best_entry >= 0 and leads[best_entry]:
-            best = token
-        entry, first_row = best_entry, count
+        if best_entry >= 0:
+            best = token if leads[best_entry] else best
+            candidates[count], lasts[count], entries[count] = token, best, best_entry
+            count += 1
+    return Matches(candidates[:count], lasts[:count], entries[:count])
+
+
+@compiled
+def _with_every_value(tokens: Tokens, phrases: Dictionary, longest: Matches) -> Matches:
+    next_entry, values, spellings = phrases.next_entry, phrases.value, phrases.spelling
+    most = 0
+    for entry in longest.value:
         while entry >= 0:
-            wanted = entry == best_entry or spellings[entry] == 0 or spellings[entry] == spelled
-            for row in range(first_row, count):
-                wanted = wanted and found[row, 2] != values[entry]
+            most, entry = most + 1, next_entry[entry]
+    firsts, lasts, found = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
+    count = 0
+    for match in range(len(longest.value)):
+        first, last, entry, own = longest.first[match], longest.last[match], longest.value[match], count
+        spelled = _spelling(tokens.codes, tokens.start[first], tokens.end[last]) if next_entry[entry] >= 0 else SEED
+        while entry >= 0:
+            wanted = count == own or spellings[entry] == 0 or spellings[entry] == spelled
+            for row in range(own, count):
+                wanted = wanted and found[row] != values[entry]
             if wanted:
-                if count == len(found):
-                    found = np.concatenate((found, found))
-                found[count, 0], found[count, 1], found[count, 2] = token, best, values[entry]
+                firsts[count], lasts[count], found[count] = first, last, values[entry]
                 count += 1
             entry = next_entry[entry]
-        token = best + 1
-    return Matches(found[:count, 0].copy(), found[:count, 1].copy(), found[:count, 2].copy())
+    return Matches(firsts[:count], lasts[:count], found[:count])

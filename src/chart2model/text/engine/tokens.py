@@ -31,8 +31,7 @@ MARKUP = re.compile(
     r"|\\(?P<rtf>par|line|row)\b ?|\\(?P<rtf_cell>tab|cell)\b ?",
     re.IGNORECASE,
 )
-# By first character, which is quicker to look for.
-MARKUP_SIGNS = {"<": ("</", "<br", "<BR", "<p>"), "&": ("&nbsp",), "\\": ("\\par",), "*": ("**",)}
+MARKUP_SIGNS = ("</", "<br", "<BR", "<p>", "&nbsp", "\\par", "**")
 RTF_CONTROL = re.compile(r"\\[a-z]{1,20}-?\d{0,6} ?|[{}]")
 
 
@@ -63,16 +62,16 @@ class Batch(NamedTuple):
 
 def tokenise(texts: Sequence[str]) -> Batch:
     joined = "".join(texts)
-    if _has_markup(joined):
-        texts = [without_markup(text) if _has_markup(text) else text for text in texts]
+    if signs := [(sign[0], sign) for sign in MARKUP_SIGNS if sign[0] in joined]:
+        # One character is quicker to look for.
+        texts = [
+            without_markup(text) if any(first in text and sign in text for first, sign in signs) else text
+            for text in texts
+        ]
         joined = "".join(texts)
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
     offsets = np.cumsum([0, *map(len, texts)])
     return Batch(texts, offsets, _tokenise(codes, offsets, *_character_tables()))
-
-
-def _has_markup(text: str) -> bool:
-    return any(first in text and any(sign in text for sign in signs) for first, signs in MARKUP_SIGNS.items())
 
 
 def without_markup(text: str) -> str:

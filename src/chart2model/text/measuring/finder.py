@@ -32,6 +32,7 @@ class MeasurementFinder:
         """By note, in order."""
         found = []
         for passage, names, strokes in zip(passages.each, passages.hits(self.names), _strokes(passages), strict=True):
+            names = self._without_qualifiers(passage, names)
             own = {(each.start, each.value): each for each in self._named(passage, names)}
             if strokes and BLOOD_PRESSURE in self.wanted:
                 own = {
@@ -40,6 +41,16 @@ class MeasurementFinder:
                 } | own
             found.append([each for _, each in sorted(own.items()) if each.name in self.wanted])
         return found
+
+    def _without_qualifiers(self, passage: Passage, names: list[Hit]) -> list[Hit]:
+        """In "glucose 140 fasting and 210 later", "fasting" is not the name of what follows."""
+        kept = names[:1]
+        for name in names[1:]:
+            previous = self.grammar.definitions.get(min(kept[-1].kinds)) if kept[-1].sentence == name.sentence else None
+            patterns = previous.becomes.values() if previous else ()
+            if not any(pattern.fullmatch(passage.text, name.start, name.end) for pattern in patterns):
+                kept.append(name)
+        return kept
 
     def _named(self, passage: Passage, names: list[Hit]) -> Iterator[Measurement]:
         tables = None

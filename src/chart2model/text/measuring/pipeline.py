@@ -12,7 +12,6 @@ from chart2model.text.lexicon import Lexicon, load_lexicon
 from chart2model.text.measuring.batch import Job
 from chart2model.text.measuring.definitions import read_definitions
 from chart2model.text.processes import over_batches
-from chart2model.text.sources import read_notes
 
 DATED = {"date": pl.Date, "date_precision": pl.String, "when": pl.String}
 EVIDENCE = {"start": pl.Int64, "end": pl.Int64, "evidence": pl.String}
@@ -83,6 +82,4 @@ def _parts(
     settings: ReadSettings | None,
 ) -> Iterator[pl.DataFrame]:
     job = Job(lexicon, settings.date_order if settings else None, wanted)
-    return (
-        pl.DataFrame(rows, columns, orient="row") for rows in over_batches(job, read_notes(notes, settings), workers)
-    )
+    return (pl.DataFrame(rows, columns, orient="row") for rows in over_batches(job, notes, settings, workers))

@@ -41,9 +41,13 @@ def read_prose(
     unit = label[0] if label and label[0] in definition.spellings else None
     unit = unit or next((each.unit for each, _ in values if each.unit in definition.spellings), None)
     dated = _date_values(grammar, passage, name, values, since, limit)
+    around = ""
     for index, (quantity, gap) in enumerate(values):
         following = text[quantity.end : values[index + 1][0].start if values[index + 1 :] else limit]
-        around = f"{lead} {gap}" if index == 0 or not WORDS.search(gap) else gap
+        if index == 0:
+            around = f"{lead} {gap}"
+        elif set(WORDS.findall(gap)) - {"and"}:  # else the list goes on as it began
+            around = re.split(r"[,;]|\band\b", gap)[-1]
         own = _renamed(grammar, definition, around, re.split(r"[,;]|\band\b", following[:30])[0])
         yield from grammar.measurements(own, quantity, unit, dated[index], False)
 
@@ -67,7 +71,9 @@ def _values(
         ):
             return
         goal = aims or (goal and not (index and (words or "," in gap)))
-        if grammar.change.search(" ".join(words[-2:])) or not grammar.fits(definition, quantity):
+        if grammar.change.search(" ".join(words[-2:])):
+            continue
+        if not grammar.fits(definition, quantity):
             if quantity.unit is None and not definition.paired and not goal:
                 return
             continue
@@ -111,7 +117,7 @@ def _joined(text: str, quantities: list[Quantity], start: int) -> list[Quantity]
         if joined and not joined[-1].is_bound and joined[-1].second is None and joined[-1].value < quantity.value:
             low = joined[-1]
             link, lead = text[low.end : quantity.start].strip(), text[start : low.start]
-            if (link == "to" and ("from" not in lead or re.search("rang|var|run|any", lead))) or (
+            if (link == "to" and (not re.search(r"\b(?:from|by)\b", lead) or re.search("rang|var|run|any", lead))) or (
                 link == "and" and "between" in lead
             ):
                 joined[-1] = quantity._replace(start=low.start, value=low.value, upper=quantity.value)

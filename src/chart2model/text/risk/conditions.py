@@ -1,5 +1,6 @@
 """Mentions of diabetes, hypertension, hyperlipidaemia and obesity."""
 
+import re
 from collections.abc import Iterator
 
 from chart2model.text.passage import Hit
@@ -15,6 +16,7 @@ FACTORS = {
     "cad": "CAD",
     "vessel_disease": "CAD",
 }
+RESOLVED_LINK = re.compile(r"\b(?:has|is|was|now|also|which|since|have|had)\b")
 DIAGNOSING_SECTIONS = ("past_history", "problem_list")
 
 
@@ -49,9 +51,7 @@ def _verdict(scene: Scene, words: Words, hit: Hit, kind: str) -> tuple[int, str]
     if any(word.last == hit.last for word in words.of(hit.sentence, "episode")) and section not in DIAGNOSING_SECTIONS:
         return 0, "one reading"
     ended = words.after(hit, "resolved", 2)
-    if ended and not any(
-        hit.last < other.first < ended.first for other in scene.findings if other.sentence == hit.sentence
-    ):
+    if ended and not re.search(r"[a-z]", RESOLVED_LINK.sub("", scene.between(hit, ended))):
         return BEFORE, "resolved"
     if kind in ("obese", "obesity"):
         if (

@@ -12,7 +12,6 @@ from chart2model.text.risk.scene import (
     DECIDING_SECTIONS,
     DISCHARGE,
     INPATIENT,
-    MOST_WORDS,
     PROCEDURE,
     Scene,
     Words,
@@ -36,8 +35,8 @@ CONDITION = re.compile(r"[^,;(]*,?\sif\s(?!needed|chest|pain|symptom)")
 
 
 def drug_mentions(scene: Scene, words: Words, drugs: list[Drug]) -> Iterator[Candidate]:
-    for _, group in groupby(enumerate(drugs), lambda pair: (pair[1].hit.sentence, pair[0] // MOST_WORDS)):
-        own = [drug for _, drug in group]
+    for _, group in groupby(drugs, lambda drug: drug.hit.sentence):
+        own = list(group)
         if not any(drug.category for drug in own):
             continue
         for drug, action in zip(own, actions(scene, words, own), strict=True):
@@ -155,7 +154,7 @@ def _is_now(scene: Scene, hit: Hit, verb: Hit | None) -> bool:
     # In a letter or a case report, what is decided comes last.
     if "i have " in scene.before(verb or hit, 15) or "i've " in scene.before(verb or hit, 15):
         return True
-    return hit.start > 0.6 * len(scene.passage.text) and not scene.has_plan
+    return hit.start > 0.6 * len(scene.passage.text) and scene.sections.isdisjoint(DECIDING_SECTIONS)
 
 
 def _given(scene: Scene, hit: Hit, action: Action) -> str:

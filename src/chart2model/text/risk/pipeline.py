@@ -17,7 +17,6 @@ from chart2model.text.processes import over_batches
 from chart2model.text.risk.batch import Job, Result, Tagging, as_rows, as_xml
 from chart2model.text.risk.tagger import load_tagger
 from chart2model.text.risk.tags import Reading, tags_by_rule
-from chart2model.text.sources import read_notes
 
 COLUMNS = {
     **dict.fromkeys(("note_id", "factor", "indicator", "time"), pl.String),
@@ -102,4 +101,4 @@ def _batches(
     settings: ReadSettings | None,
 ) -> Iterator[Result]:
     job = Job(load_lexicon(lexicon), settings.date_order if settings else None, finish)
-    return over_batches(job, read_notes(notes, settings), workers)
+    return over_batches(job, notes, settings, workers)

@@ -14,7 +14,7 @@ from chart2model.text.risk import conditions, coronary, family, smoking, values
 from chart2model.text.risk.drug_names import DrugNames
 from chart2model.text.risk.medications import drug_mentions
 from chart2model.text.risk.reconciliation import reconciled
-from chart2model.text.risk.scene import CLINIC, DECIDING_SECTIONS, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words
+from chart2model.text.risk.scene import CLINIC, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words
 from chart2model.text.risk.tags import Reading
 
 VOCABULARIES = (
@@ -99,7 +99,7 @@ class _Rules:
                 _setting(passage, titles[row], signs),
                 findings[row],
                 own,
-                not set(DECIDING_SECTIONS).isdisjoint(passage.sections),
+                frozenset(passage.sections),
             )
             heart = Words(coronary_words[row])
             candidates = [

@@ -12,7 +12,6 @@ from chart2model.text.risk.tags import Candidate
 CLINIC, INPATIENT, DISCHARGE, PROCEDURE = "clinic", "inpatient", "discharge", "procedure"
 DECIDING_SECTIONS = ("assessment", "plan")
 NEAR = 300  # characters
-MOST_WORDS = 200  # in a sentence. The rest are not looked at, which keeps an endless sentence cheap
 
 
 class Words:
@@ -21,7 +20,7 @@ class Words:
     __slots__ = ("by_sentence",)
 
     def __init__(self, hits: Sequence[Hit]) -> None:
-        self.by_sentence = {sentence: list(own)[:MOST_WORDS] for sentence, own in groupby(hits, attrgetter("sentence"))}
+        self.by_sentence = {sentence: list(own) for sentence, own in groupby(hits, attrgetter("sentence"))}
 
     def of(self, sentence: int, kind: str | None = None) -> list[Hit]:
         hits = self.by_sentence.get(sentence, [])
@@ -50,7 +49,7 @@ class Scene:
     setting: str
     findings: list[Hit]
     kinds: frozenset[str]  # of the findings that are not someone else's, nor negated
-    has_plan: bool
+    sections: frozenset[str | None]
 
     def of_kind(self, *kinds: str) -> Iterable[Hit]:
         return [hit for hit in self.findings if not hit.kinds.isdisjoint(kinds)]

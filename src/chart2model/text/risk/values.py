@@ -72,7 +72,7 @@ def _time(scene: Scene, measurement: Measurement, section: str | None) -> tuple[
     if scene.setting == DISCHARGE:
         return BEFORE, "undated"
     if measurement.name in VITAL_SIGNS:
-        told = section in NARRATIVE_SECTIONS and scene.setting != INPATIENT and "examination" in scene.passage.sections
+        told = section in NARRATIVE_SECTIONS and scene.setting != INPATIENT and "examination" in scene.sections
         return BEFORE if told and measurement.name not in ("bmi", "waist") else DURING, "undated"
     return DURING if scene.setting == INPATIENT and section not in (
         "past_history",

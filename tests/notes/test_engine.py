@@ -1,0 +1,158 @@
+"""Flags, layout and dictionaries. In an example, [[a mention]] is followed by its flags' initials."""
+
+import re
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chart2model import UserError
+from chart2model.text import assess, find_mentions
+
+FLAGS = {"n": "negated", "u": "uncertain", "h": "historical", "y": "hypothetical", "o": "other_person"}
+EXAMPLES = [
+    "Screen is negative for [[angina|n]].",
+    "PLAN: No further [[catheterization|n]] needed.",
+    "[[Diabetes|n]]: No",
+    "[[edema|n]]:none",
+    "Imaging cannot exclude [[pneumonia|u]].",
+    "Has non-insulin-dependent [[diabetes|]].",
+    "She has not been walking far because of [[angina|]].",
+    "No [[rash|n]]\n \n[[Chest pain|]] since Monday",
+    "-no [[fever|n]]\n-[[cough|]] for two days",
+    "No [[diabetes|n]], [[hypertension|n]], [[gout|n]] or [[stroke|n]].",
+    "If he does not improve, start [[insulin|y]].",
+    "Patient denies [[nausea|n]] but reports [[vomiting|]].",
+    "The patient denies history of [[seizures|nh]].",
+    "No c/o [[dysuria|n]].",
+    "[[Cultures|n]] were negative.",
+    "[[Effusion|u]] cannot be ruled out.",
+    "?[[asthma|u]]",
+    "No improvement in her [[headache|]].",
+    "History of [[stroke|h]], now with [[weakness|]].",
+    "[[Appendectomy|h]] in 1998.",
+    "Return if [[fever|y]] or [[bleeding|y]].",
+    "Her mother had [[breast cancer|o]].",
+    "Per his wife, he had a [[seizure|]].",
+    "FAMILY HISTORY: Father had [[gout|ho]] and a brother has [[asthma|ho]].\n\nEXAM: [[Wheeze|]].",
+    "ROS: +[[cough|]], -[[fever|n]], -[[chills|n]]",
+    "(+) [[nausea|]] (-) [[diarrhea|n]]",
+    "[x] [[Asthma|]]\n[ ] [[Stroke|n]]",
+    "☒ [[Asthma|]]  ☐ [[Stroke|n]]",
+    "Condition   YES  NO\n[[Asthma|]]      [x]  [ ]\n[[Stroke|n]]      [ ]  [x]",
+    "Condition   NO  YES\n[[Asthma|n]]      [x]  [ ]\n[[Stroke|]]      [ ]  [x]",
+    "[[Asthma|]]? Yes\n[[Stroke|n]]? No",
+    "[[Asthma|]] ........ YES\n[[Stroke|n]] ........ NO",
+    "[[Asthma|n]]: No  [[Stroke|]]: Yes",
+    "Denies:\n- [[fever|n]]\n- [[chills|n]]\n\n[[Cough|]] is worse.",
+    "She says that in the weeks since the operation she has had no\n[[fever|n]] or [[drainage|n]].",
+    "No [[fever|n]]\n[[Cough|]] is worse",
+    "<p>No <b>[[fever|n]]</b></p><p>[[Cough|]]</p>",
+    r"{\rtf1 No [[fever|n]]\par [[Cough|]]\par}",
+]
+
+
+def unmarked(example):
+    text, spans = "", []
+    for index, part in enumerate(re.split(r"\[\[(.*?\|\w*)\]\]", example)):
+        if index % 2:
+            part, initials = part.split("|")
+            spans.append((len(text), len(text) + len(part), {FLAGS[initial] for initial in initials}))
+        text += part
+    return text, spans
+
+
+def found(text, terms, **options):
+    return find_mentions(pl.DataFrame({"note_id": ["1"], "text": [text]}), terms, **options)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_flags(example, line_end):
+    text, spans = unmarked(example.replace("\n", line_end))
+    assert [{flag for flag in FLAGS.values() if getattr(assess(text, *span[:2]), flag)} for span in spans] == [
+        span[2] for span in spans
+    ]
+
+
+def test_a_batch_gives_each_note_the_flags_that_it_has_alone():
+    texts, spans = zip(*map(unmarked, EXAMPLES), strict=True)
+    terms = {text[start:end].lower() for text, own in zip(texts, spans, strict=True) for start, end, _ in own}
+    notes = pl.DataFrame({"note_id": [str(row) for row in range(len(texts))], "text": texts})
+    rows = {(int(row["note_id"]), row["start"]): row for row in find_mentions(notes, sorted(terms)).to_dicts()}
+    for number, own in enumerate(spans):
+        for start, _, flags in own:
+            assert {flag for flag in FLAGS.values() if rows[number, start][flag]} == flags, texts[number]
+
+
+def test_each_flag_names_its_cue_or_section():
+    [row] = found("FAMILY HISTORY: Reviewed. Negative for stroke.", ["stroke"]).to_dicts()
+    assert (row["section"], row["negated_cue"]) == ("family_history", "negative for")
+    assert (row["historical_cue"], row["uncertain_cue"]) == ("section: family_history", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "terms", "expected"),
+    [
+        ("Treated for ALL; all labs normal.", ["ALL"], ["ALL"]),
+        ("Gout flared.", ["gout\xa0"], ["Gout"]),
+        ("😀 a\r\nİ rash", ["rash"], ["rash"]),
+        ("chest pain, pain", ["pain", "chest pain"], ["chest pain", "pain"]),
+        (
+            "rashes, allergies, stenoses, UTIs",
+            ["rash", "allergy", "stenosis", "UTI"],
+            ["rashes", "allergies", "stenoses", "UTIs"],
+        ),
+        ("crash, painless", ["rash", "pain"], []),
+        ("Heart-attack. Ménière’s", ["heart attack", "meniere's"], ["Heart-attack", "Ménière’s"]),
+        ("Her chest. Pain is worse", ["chest pain"], []),
+    ],
+)
+def test_what_matches(text, terms, expected):
+    assert [text[start:end] for start, end in found(text, terms).select("start", "end").rows()] == expected
+
+
+WORDS = st.sampled_from(["ab", "cd", "ef", "gh"])
+
+
+@given(st.lists(WORDS, max_size=30), st.lists(st.lists(WORDS, min_size=1, max_size=3), min_size=1, max_size=8))
+def test_matches_equal_those_of_a_regular_expression(words, phrases):
+    text, terms = " ".join(words), sorted({" ".join(phrase) for phrase in phrases}, key=len, reverse=True)
+    expected = [(match[0], *match.span()) for match in re.finditer("|".join(terms), text)]
+    assert found(text, terms).select("concept", "start", "end").rows() == expected
+
+
+def test_a_site_can_add_and_remove_cues_also_by_note_type(tmp_path):
+    lexicon = tmp_path / "site.toml"
+    lexicon.write_text(
+        '[cues.negation]\nadd = "kein"\nremove = "denies"\n[note_types.radiology.cues.doubt]\nadd = "hazy"\n'
+    )
+    notes = pl.DataFrame(
+        {
+            "note_id": list("abc"),
+            "note_type": ["GP", "Radiology", "GP"],
+            "text": ["kein rash. Denies rash", "hazy rash", "hazy rash"],
+        }
+    )
+    rows = find_mentions(notes, ["rash"], lexicon=lexicon).select("negated", "uncertain").rows()
+    assert rows == [(True, False), (False, False), (False, True), (False, False)]
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ("[cue.negation]\nadd = 'x'", '"cues"'),
+        ("[cues.negatoin]\nadd = 'x'", '"negation"'),
+        ("[cues.negation]\nadd = '(x'", "bracket"),
+    ],
+)
+def test_a_mistake_in_a_lexicon_is_named(tmp_path, content, named):
+    (tmp_path / "site.toml").write_text(content)
+    with pytest.raises(UserError, match=named):
+        found("rash", ["rash"], lexicon=tmp_path / "site.toml")
+
+
+def test_a_span_outside_the_text_is_refused():
+    with pytest.raises(UserError, match="does not lie within"):
+        assess("rash", 2, 9)

@@ -1,0 +1,149 @@
+"""The rules of the risk factors. A tag is written as its indicator, or its factor for a mention, and its times."""
+
+import re
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chart2model.text import find_dates, find_measurements, risk_factors
+
+DISCHARGE = "DISCHARGE SUMMARY\n\n"
+EMERGENCY = "EMERGENCY DEPARTMENT NOTE\n\n"
+
+
+def notes(*texts):
+    return pl.DataFrame({"note_id": list(map(str, range(len(texts)))), "date": "2024-03-10", "text": texts})
+
+
+def tags(text):
+    found = {}
+    for factor, indicator, time in risk_factors(notes(text)).select("factor", "indicator", "time").rows():
+        name = factor if indicator == "mention" else indicator
+        found[name] = found.get(name, "") + (time or "")[:1]
+    return {f"{name} {times}".strip() for name, times in found.items()} - {"unknown", "not present"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Has non-insulin-dependent diabetes.", {"DIABETES bda"}),
+        ("Gestational diabetes, pulmonary hypertension, borderline high cholesterol. Diabetic diet.", set()),
+        ("Possible CAD. Likely HTN.", {"HYPERTENSION bda"}),
+        ("Hypertension, resolved after weight loss.", {"HYPERTENSION b"}),
+        ("Risks include heart attack and stroke.", set()),
+        ("EXAM: An obese man.", {"OBESE d"}),
+        ("EXAM: Abdomen is soft and obese.", set()),
+        ("BP 140/90. A1c 6.5. LDL 100. BMI 30.", set()),
+        (
+            "BP 128/91. A1c 6.6. LDL 101. Cholesterol 241. BMI 30.1.",
+            {"high bp d", "A1C b", "high LDL b", "high chol. b", "BMI d"},
+        ),
+        (EMERGENCY + "LABS: A1c 9.", {"A1C d"}),
+        ("HbA1c 58 mmol/mol today.", {"A1C d"}),
+        ("Fasting glucose 150.", set()),
+        ("Fasting sugars 140-170.", {"glucose b"}),
+        ("She has a waist of 36 in.", {"waist circum. d"}),
+        ("He has a waist of 36 in.", set()),
+        ("On the treadmill his BP was 190/95.", set()),
+        ("S/p CABG in 2010.", {"event b"}),
+        ("He is scheduled for CABG.", set()),
+        ("History of a ureteral stent.", set()),
+        ("Cath in 2019 showed a 70% LAD stenosis.", {"test b"}),
+        ("Cath in 2019 showed a 30% LAD stenosis and an EF of 60%.", set()),
+        ("Stress test today showed inferior ischemia.", {"test d"}),
+        ("Stress test showed no ischemia.", set()),
+        ("Chest pressure on exertion.", {"symptom b"}),
+        ("Pleuritic chest pain, ECG normal.", set()),
+        ("Father had an MI at 54.", {"present"}),
+        ("Father had an MI at 55, and an uncle at 40.", set()),
+        ("Her sister had a bypass at 62.", {"present"}),
+        ("Family history of premature CAD.", {"present"}),
+        ("No family history of premature CAD.", set()),
+    ],
+)
+def test_conditions(text, expected):
+    assert tags(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("Smokes 1 ppd.", "current"),
+        ("Quit smoking 3 months ago.", "current"),
+        ("Advised to quit smoking.", "current"),
+        ("Quit smoking in 2019.", "past"),
+        ("Ex-smoker.", "past"),
+        ("He smoked for 20 years. He quit in 1990.", "past"),
+        ("Does not smoke. 30 pack-year history.", "past"),
+        ("History of tobacco use.", "ever"),
+        ("Denies tobacco.", "never"),
+        ("Tobacco: He does not smoke cigarettes.", "never"),
+        ("Tobacco: [ ] Current [ ] Former [x] Never", "never"),
+        ("Chews tobacco. Smokes marijuana. Her husband smokes. PPD placed.", None),
+    ],
+)
+def test_smoking(text, status):
+    assert tags(text) == ({status} - {None})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("MEDICATIONS: Hyzaar, Lasix, Zocor.", {"ARB+diuretic bda", "statin bda"}),
+        (
+            "Takes lisinopril/HCTZ and aspirin/Plavix.",
+            {"ACE inhibitor+diuretic bda", "aspirin bda", "thienopyridine bda"},
+        ),
+        (
+            "MEDICATIONS: Diamicron, Coversyl, atorvastain, timolol eye drops.",
+            {"sulfonylureas bda", "ACE inhibitor bda", "statin bda"},
+        ),
+        ("ALLERGIES: lisinopril.\n\nPLAN: Consider a statin. Avoid aspirin.", set()),
+        ("MEDICATIONS: Actos.\n\nPLAN: Stop Actos and start Januvia.", {"thiazolidinedione bd", "DPP4 inhibitors a"}),
+        ("PLAN: Switch lisinopril to losartan.", {"ACE inhibitor bd", "ARB a"}),
+        ("PLAN: Change atenolol to metoprolol.", {"beta blocker bda"}),
+        ("PLAN: Increase metformin. Hold aspirin for five days.", {"metformin bda", "aspirin bda"}),
+        ("HPI: Plavix and niacin were stopped last year.", {"thienopyridine b", "niacin b"}),
+        (EMERGENCY + "He was given aspirin.", {"aspirin d"}),
+        (
+            DISCHARGE + "HOSPITAL COURSE: Given insulin.\n\nDISCHARGE MEDICATIONS: metformin.",
+            {"insulin b", "metformin bda"},
+        ),
+    ],
+)
+def test_medications(text, expected):
+    assert tags(text) == expected
+
+
+def test_each_tag_has_its_evidence():
+    text = "😀 Seen today.\r\nBP 150/80. Takes Lipitor."
+    rows = risk_factors(notes(text)).drop_nulls("start").unique("evidence", maintain_order=True)
+    assert [text[start:end] for start, end in rows.select("start", "end").rows()] == ["150/80", "Lipitor"]
+    assert rows["sentence"].to_list() == ["BP 150/80.", "Takes Lipitor."]
+
+
+def test_a_site_can_add_drugs_and_move_limits(tmp_path):
+    (tmp_path / "site.toml").write_text('[limits]\nsystolic = 130\n[drugs.statin.atorvastatin]\nadd = "sortis"\n')
+    found = risk_factors(notes("BP 135/70 on Sortis."), lexicon=tmp_path / "site.toml")
+    assert {"high bp", "statin"} <= set(found["indicator"])
+
+
+PIECES = [
+    *re.split(" ", "no A1c BP LDL fasting today May stop switch to aspirin HCTZ lisinopril smokes quit father MI"),
+    *re.split(" ", "stent LAD 150 7.5 90 03/04/21 2020 0/0/00 99999 years ago yes PLAN: Goal [x] <br>"),
+    *"/-.,:()|%?<½²٣İ😀\0\n\t",
+    *("[ ]", "\n\n", "  "),
+]
+TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from(["", " ", " "])).map("".join), max_size=25)
+
+
+@given(st.lists(TEXTS.map("".join), min_size=1, max_size=30))
+def test_any_text_is_read_and_no_note_affects_another(texts):
+    together = risk_factors(notes(*texts))
+    assert together.filter(factor="SMOKER").height == len(texts)
+    backwards = risk_factors(notes(*texts).reverse())
+    assert together.sort(together.columns).equals(backwards.sort(together.columns))
+    for found in (find_measurements(notes(*texts)), find_dates(notes(*texts))):
+        assert all(texts[int(row["note_id"])][row["start"] : row["end"]] == row["evidence"] for row in found.to_dicts())
