@@ -1,0 +1,88 @@
+"""The events and the findings in notes that each selection picks from a shard."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from chart2model.features.definitions import Selection, Windowed
+from chart2model.features.job import Job
+from chart2model.features.note_findings import findings
+from chart2model.features.summaries import Array, passes, possible_range
+from chart2model.features.values import DIGITS, converted
+from chart2model.records.frames import EVENTS, Shard, completed
+
+EVIDENCE = EVENTS | {"note": pl.UInt32}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    job: Job
+    shard: Shard
+    selections: Mapping[str, Selection]
+    rows: pl.DataFrame | None = None  # if given, only what can bear on these rows is read
+
+    def of(self, where: str) -> pl.DataFrame:
+        """With values in the selection's unit, or over their upper limits."""
+        selection = self.selections[where]
+        parts = [part[where] for part in (self._events, self._findings) if where in part]
+        found = completed(pl.concat(parts, how="diagonal"), EVIDENCE) if parts else pl.DataFrame(schema=EVIDENCE)
+        if selection.settings:
+            found = self.shard.with_settings(found).filter(pl.col("setting").is_in(selection.settings))
+        if not selection.uses_values:
+            return found
+        value = converted(pl.col("value")) if "slope" in found.columns else pl.col("value")
+        if selection.per == "upper_limit":
+            own = pl.col("value") / pl.when(pl.col("upper_limit") > 0).then("upper_limit")
+            value = pl.coalesce(own, value / selection.upper_limit if selection.upper_limit else None).round_sig_figs(
+                DIGITS
+            )
+        return found.with_columns(value=value).drop_nulls("value")
+
+    def certain(self, where: str) -> pl.DataFrame:
+        """Only what surely passes the selection's threshold."""
+        found, selection = self.of(where), self.selections[where]
+        return found.filter(passes(selection, *ranges(found)) == 1) if selection.has_threshold else found
+
+    @cached_property
+    def _events(self) -> dict[str, pl.DataFrame]:
+        names = [where for where in self.selections if where in self.job.matches]
+        if not names:
+            return {}
+        members = pl.concat(self.job.matches[where].with_columns(list=n) for n, where in enumerate(names))
+        events = self.shard.events.filter(pl.col("kind").is_in(members["kind"].implode()))
+        if self.rows is not None:
+            events = events.filter(pl.col("patient").is_in(self.rows["patient"].implode()))
+        by_list = events.join(members, on="kind").partition_by("list", as_dict=True, include_key=False)
+        return {names[number]: own for (number,), own in by_list.items()}
+
+    @cached_property
+    def _findings(self) -> dict[str, pl.DataFrame]:
+        wanted = {where: each for where, each in self.selections.items() if each.uses_notes}
+        return findings(self._notes(list(wanted.values())), wanted, self.job.lexicon) if wanted else {}
+
+    def _notes(self, wanted: list[Selection]) -> pl.DataFrame:
+        """Reading notes is the slow part, so those outside every window are passed over."""
+        notes = self.shard.notes
+        if self.rows is None:
+            return notes
+        purpose = self.job.definitions.purpose
+        windows = [
+            each.days(purpose)
+            for each in wanted
+            if isinstance(each, Windowed) and each.anchor == "index" and not each.measurement
+        ]
+        near = (
+            notes.select("patient", "date")
+            .with_row_index()
+            .join(self.rows.select("patient", "index_date"), on="patient")
+        )
+        if len(windows) == len(wanted):
+            day = pl.col("date").to_physical() - pl.col("index_date").to_physical()
+            near = near.filter(day.is_between(min(start for start, _ in windows), max(end for _, end in windows)))
+        return notes[near["index"].unique().sort()]
+
+
+def ranges(found: pl.DataFrame) -> tuple[Array, Array]:
+    return possible_range(found["value"].to_numpy(), found["comparator"].fill_null(0).to_numpy())

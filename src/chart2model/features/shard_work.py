@@ -1,0 +1,62 @@
+"""The shard function. A local pool and Spark only decide where and when it runs."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from chart2model.features.cohort import cohort_rows
+from chart2model.features.evidence import Evidence
+from chart2model.features.frequent import entries
+from chart2model.features.job import Job
+from chart2model.features.outcomes import outcome_columns
+from chart2model.features.standard import standard
+from chart2model.features.windowed import finished, summarised
+from chart2model.features.windows import Timeline
+from chart2model.records.cache import make_private
+
+ENTRY_TYPES = {"row": np.int32, "col": np.int32, "data": np.float64}
+OWN = "\0"  # starts the names of the columns that are not features
+
+
+def work_on_shard(job: Job, number: int) -> None:
+    """Leaves the shard's results in a folder, whole or not at all."""
+    with tempfile.TemporaryDirectory(prefix="partial", dir=job.results) as partial:
+        folder = Path(partial) / "result"
+        folder.mkdir()
+        _fill(job, number, folder)
+        make_private(folder, *folder.iterdir())
+        try:
+            folder.rename(job.result(number))
+        except OSError:
+            if not job.result(number).exists():  # unless another worker got there first
+                raise
+
+
+def _fill(job: Job, number: int, folder: Path) -> None:
+    shard, definitions = job.shard(number), job.definitions
+    rows, steps = cohort_rows(job, shard, job.rows_of(number))
+    timeline = Timeline(job, shard, rows)
+    selections = {f"features.{name}": feature for name, feature in definitions.features.items()}
+    evidence = Evidence(job, shard, selections, rows)
+    keys = timeline.people.select(pl.col("^(order|patient|patient_id|index_date|site)$"))
+    if definitions.outcome:
+        keys = keys.hstack(outcome_columns(timeline, definitions.outcome))
+    columns = {OWN + column.name: column for column in keys}
+    for name, (where, feature) in zip(definitions.features, selections.items(), strict=True):
+        if feature.standard:
+            columns[name] = standard(timeline, feature)
+        else:
+            columns[name] = finished(timeline, feature, summarised(timeline, evidence, where, feature))
+    pl.DataFrame(columns).write_ipc(folder / "rows.arrow")
+    for position, codes in enumerate(job.code_sets.values()):
+        patients, pieces = entries(codes, rows, shard.events, job.is_prognosis, definitions.limits)
+        np.save(folder / f"{position}-patients.npy", patients)
+        paths = [folder / f"{position}-{part}" for part in ENTRY_TYPES]
+        with paths[0].open("wb") as row, paths[1].open("wb") as column, paths[2].open("wb") as data:
+            for piece in pieces:
+                for file, array, kind in zip((row, column, data), piece, ENTRY_TYPES.values(), strict=True):
+                    file.write(array.astype(kind, copy=False).data)
+    (folder / "steps.json").write_text(json.dumps(steps), encoding="utf-8")

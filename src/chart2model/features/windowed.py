@@ -1,0 +1,111 @@
+"""One feature's column."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from chart2model.features.definitions import VALUE_SUMMARIES, Feature, Windowed
+from chart2model.features.episodes import spans, supplies
+from chart2model.features.evidence import Evidence, ranges
+from chart2model.features.note_findings import of_types
+from chart2model.features.summaries import Array, Groups, passes
+from chart2model.features.values import one_number
+from chart2model.features.windows import INDEX, Timeline, day
+
+DAYS_IN_A_YEAR = 365.25
+
+
+def groups_of(pairs: pl.DataFrame) -> Groups:
+    """`pairs` is sorted by row."""
+    second = pairs["second"].fill_null(0).to_numpy() if "second" in pairs.columns else None
+    value = pairs["value"].to_numpy() if "value" in pairs.columns else None
+    return Groups(pairs["row"].to_numpy(), pairs.select(day("date") - INDEX).to_series().to_numpy(), second, value)
+
+
+def spread(keys: Array | pl.Series, values: Array | pl.Series, size: int, otherwise: float) -> Array:
+    column = np.full(size, otherwise, np.float64)
+    column[np.asarray(keys)] = np.asarray(values)
+    return column
+
+
+def tally(timeline: Timeline, found: pl.DataFrame, window: Windowed, summary: str) -> Array:
+    """A count for each row."""
+    groups = groups_of(timeline.within(found, timeline.bounds(window)).sort("row"))
+    return spread(groups.keys, groups.summary(summary), len(timeline), 0)
+
+
+def summarised(timeline: Timeline, evidence: Evidence, where: str, feature: Feature) -> Array:
+    """NaN where there is no answer."""
+    size, summary, bounds = len(timeline), feature.summary, timeline.bounds(feature)
+    if summary in ("episodes", "days_covered"):
+        return _of_episodes(timeline.known(evidence.certain(where), bounds), bounds, feature)
+    found = evidence.of(where)
+    if summary in VALUE_SUMMARIES and not feature.has_threshold:
+        found = found.with_columns(one_number(pl.col("value"), timeline.job.definitions.limits).alias("value"))
+        found = found.drop_nulls("value")
+    pairs = timeline.within(found, bounds)
+    pairs = (pairs.unique(["row", "note"]) if summary == "notes" else pairs).sort("row")
+    groups, unsure = groups_of(pairs), np.zeros(size, bool)
+    if feature.has_threshold and summary in VALUE_SUMMARIES:
+        with np.errstate(invalid="ignore"):  # a mean of <5 and >9 may be anything
+            least, greatest = (replace(groups, value=end).summary(summary) for end in ranges(pairs))
+        return spread(groups.keys, passes(feature, least, greatest), size, np.nan)
+    if feature.has_threshold:
+        verdicts = passes(feature, *ranges(pairs))
+        unsure[groups.key[np.isnan(verdicts)]] = summary == "any"
+        groups = groups.where(verdicts == 1)
+    has_zero = summary in ("count", "any", "days", "notes")
+    column = spread(
+        groups.keys, groups.summary("count" if summary == "notes" else summary), size, 0 if has_zero else np.nan
+    )
+    return np.where(unsure & (column == 0), np.nan, column)
+
+
+def _of_episodes(pairs: pl.DataFrame, bounds: pl.DataFrame, feature: Feature) -> Array:
+    episodes = spans(supplies(pairs, "row", feature.carry_over), "row", feature.gap).join(bounds, on="row")
+    covered = pl.min_horizontal("end", "last") - pl.max_horizontal("start", "first") + 1
+    overlapping = episodes.select("row", covered=covered).filter(pl.col("covered") > 0)
+    totals = overlapping.group_by("row").agg(total=pl.len() if feature.summary == "episodes" else pl.sum("covered"))
+    return spread(totals["row"], totals["total"], bounds.height, 0)
+
+
+def note_volume(timeline: Timeline, window: Windowed, words: bool) -> Array:
+    notes = of_types(timeline.shard.notes, window.note_types).filter(
+        pl.col("patient").is_in(timeline.rows["patient"].implode())
+    )
+    sizes = notes.select("patient", "date", "known_date", size=pl.col("text").str.count_matches(r"\S+") if words else 1)
+    totals = timeline.within(sizes, timeline.bounds(window)).group_by("row").agg(pl.sum("size"))
+    return spread(totals["row"], totals["size"], len(timeline), 0)
+
+
+def observed_days(timeline: Timeline, window: Windowed) -> Array:
+    """Of the window, within the span of observation that holds the index date."""
+    ends = timeline.bounds(window).hstack(timeline.observed.select("start", "end"))
+    last = pl.min_horizontal("end", "last", pl.max_horizontal(pl.lit(timeline.job.last_date).to_physical(), INDEX))
+    days = (last - pl.max_horizontal("start", "first") + 1).clip(lower_bound=0)
+    return (
+        ends.select(pl.when(pl.col("start").is_not_null()).then(days).otherwise(0))
+        .to_series()
+        .cast(pl.Float64)
+        .to_numpy()
+    )
+
+
+def finished(timeline: Timeline, feature: Feature, column: Array) -> pl.Series:
+    """Per length of chart, logged, and as whole numbers where it can only be those."""
+    if feature.per in ("year", "note", "1000_words"):
+        if feature.per == "year":
+            length = observed_days(timeline, feature) / DAYS_IN_A_YEAR
+        else:
+            length = note_volume(timeline, feature, feature.per != "note") / (1 if feature.per == "note" else 1000)
+        column = np.divide(column, length, out=np.where(column == 0, 0, np.nan), where=length > 0)
+    if feature.log:
+        column = np.sign(column) * np.log1p(np.abs(column))
+    if feature.anchor != "index":
+        column = np.where(timeline.stay["start"].is_null().to_numpy(), np.nan, column)
+    values = pl.Series(column, dtype=pl.Float64, nan_to_null=True)
+    if feature.otherwise is not None:
+        return values.fill_null(feature.otherwise)
+    fractional = feature.summary in VALUE_SUMMARIES and not feature.has_threshold
+    return values if fractional or feature.log or feature.per not in (None, "upper_limit") else values.cast(pl.Int32)

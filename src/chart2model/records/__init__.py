@@ -1,0 +1,1 @@
+"""Health records in any format, read into four frames: patients, periods of observation, events and notes."""

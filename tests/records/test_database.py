@@ -1,0 +1,97 @@
+"""OMOP in a real PostgreSQL, which these tests start on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+import polars as pl
+import pytest
+from records.test_formats import features
+
+from chart2model.errors import DataError
+from chart2model.records.database import open_database
+from chart2model.records.opening import open_records
+from chart2model.records.source import RecordSettings
+from chart2model.simulate.hospital import simulate_hospital
+
+PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+PASSWORD = "s3cret p@ss/word"
+pytestmark = pytest.mark.skipif(PROGRAMS is None, reason="PostgreSQL is not installed")
+dbapi = pytest.importorskip("adbc_driver_postgresql.dbapi")
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return simulate_hospital(tmp_path_factory.mktemp("omop"), 150, format="omop")
+
+
+@pytest.fixture(scope="module")
+def url(files):
+    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port, data, secret = free.getsockname()[1], Path(folder) / "data", Path(folder) / "password"
+        free.close()
+        secret.write_text(PASSWORD)
+        for path in (folder, secret) if user else ():
+            shutil.chown(path, user)
+
+        def call(program, *arguments):
+            subprocess.run(
+                [PROGRAMS / program, *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL
+            )
+
+        call("initdb", "-N", "-D", data, "-U", "owner", "-A", "scram-sha-256", "--pwfile", secret)
+        call("pg_ctl", "start", "-D", data, "-l", data / "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        try:
+            address = f"postgresql://owner:{quote(PASSWORD, safe='')}@127.0.0.1:{port}/postgres"
+            with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
+                cursor.execute("create schema cdm")
+                for path in files.iterdir():
+                    table = pl.read_parquet(path).to_arrow(compat_level=pl.CompatLevel.oldest())
+                    cursor.adbc_ingest(path.stem, table, db_schema_name="cdm")
+                cursor.execute("alter table cdm.measurement alter value_as_number type numeric")
+            yield address
+        finally:
+            call("pg_ctl", "stop", "-D", data, "-m", "immediate")
+
+
+def test_a_database_gives_what_its_files_give(url, files):
+    assert features(f"{url}?schema=cdm", "prognosis").equals(features(files, "prognosis"))
+
+
+def test_the_cache_notices_an_update(url):
+    open_records(f"{url}?schema=cdm")
+    assert open_records(Path(f"{url}?schema=cdm")).from_cache
+    with dbapi.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute(
+            "update cdm.note set note_text = note_text || ' ' where note_id = (select min(note_id) from cdm.note)"
+        )
+    assert not open_records(f"{url}?schema=cdm").from_cache
+
+
+def test_the_connection_cannot_write(url):
+    with pytest.raises(DataError, match="read-only"), open_database(f"{url}?schema=cdm", RecordSettings()) as database:
+        database.connection.cursor().execute("delete from cdm.person")
+
+
+def test_the_password_is_never_shown_or_kept(url, caplog, monkeypatch):
+    caplog.set_level("INFO")
+    monkeypatch.setenv("SITE_PASSWORD", PASSWORD)
+    records = open_records(url.replace(quote(PASSWORD, safe=""), "${SITE_PASSWORD}") + "?schema=cdm")
+    said = [caplog.text, repr(records), str(records.to_dict())]
+    for wrong in (
+        url.replace("word", "ward"),
+        url + "?schema=none",
+        url + "?nonsense=1",
+        url.replace("postgresql", "mysql"),
+    ):
+        with pytest.raises(DataError) as caught:
+            open_records(wrong)
+        said.append(str(caught.value))
+    assert "OMOP" in caplog.text and "s3cret" not in "".join(said)
+    assert not any(b"s3cret" in path.read_bytes() for path in records.folder.rglob("*") if path.is_file())
