@@ -7,22 +7,32 @@ from chart2model.exports import lazily
 from chart2model.version import __version__
 
 if TYPE_CHECKING:
+    from chart2model.features.mining import mine_concepts
     from chart2model.metrics.arrays import c_statistic
     from chart2model.metrics.evaluation import Evaluation
     from chart2model.metrics.metric import Metric
     from chart2model.models.model import Model
     from chart2model.models.model_file import load_model
     from chart2model.models.scoring import predict
+    from chart2model.records.cache import clear_cache
+    from chart2model.records.opening import open_records
     from chart2model.report.pages import write_report
     from chart2model.report.timeline_page import write_timelines
+    from chart2model.simulate.hospital import simulate_hospital
     from chart2model.study.demo import demo
     from chart2model.study.draft import init
+    from chart2model.study.records_features import build_study_features
     from chart2model.study.results import Results
     from chart2model.study.run import run
     from chart2model.tables.settings import ReadSettings
     from chart2model.validation.external import evaluate, validate
 
 _HOMES = {
+    "simulate_hospital": "simulate.hospital",
+    "mine_concepts": "features.mining",
+    "clear_cache": "records.cache",
+    "open_records": "records.opening",
+    "build_study_features": "study.records_features",
     "text": "",
     "write_timelines": "report.timeline_page",
     "c_statistic": "metrics.arrays",
@@ -49,13 +59,18 @@ __all__ = [
     "Results",
     "UserError",
     "__version__",
+    "build_study_features",
     "c_statistic",
+    "clear_cache",
     "demo",
     "evaluate",
     "init",
     "load_model",
+    "mine_concepts",
+    "open_records",
     "predict",
     "run",
+    "simulate_hospital",
     "validate",
     "write_report",
     "write_timelines",

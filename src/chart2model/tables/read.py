@@ -170,7 +170,8 @@ def _numbered(source: str, frames: Iterable[pl.DataFrame], settings: ReadSetting
 
 def _read_json_lines(source: str, text: str) -> pl.DataFrame:
     try:
-        return pl.read_ndjson(io.BytesIO(text.encode()), infer_schema_length=None)
+        read = pl.read_json if text[:100].lstrip().startswith("[") else pl.read_ndjson
+        return read(io.BytesIO(text.encode()), infer_schema_length=None)
     except pl.exceptions.PolarsError:
         # polars' own message quotes the line.
         raise DataError(f"{source} is not JSON Lines. Each line must hold one whole JSON object.") from None

@@ -1,5 +1,6 @@
 """Notes from a table, or from a folder of text files or i2b2 XML, a batch at a time."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import repeat
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from chart2model.errors import DataError
+from chart2model.errors import DataError, counted
 from chart2model.tables.batches import batched_by_size
 from chart2model.tables.dates import read_dates
 from chart2model.tables.read import Data, format_of, read_in_parts, read_text
@@ -33,15 +34,18 @@ def read_notes(
         notes = _from_files(Path(source))
     else:
         notes = _from_table(source, settings or ReadSettings(), dated)
-    ids = pl.Series(dtype=pl.String)
+    ids, empty = pl.Series(dtype=pl.String), 0
     for batch in batched_by_size(notes, lambda note: len(note.text) + NOTE_OVERHEAD, size):
         if len(batch[-1].text) > LONGEST_NOTE:
             raise DataError(f'{name}: note "{batch[-1].note_id}" has over {LONGEST_NOTE:,} characters. Split it.')
         own = pl.Series([note.note_id for note in batch], dtype=pl.String)
         _refuse_repeats(name, own)
         ids.append(own)
+        empty += sum(not note.text for note in batch)
         yield batch
     _refuse_repeats(name, ids)
+    if empty:
+        logging.getLogger(__name__).warning("%s: no text in %s of %s.", name, f"{empty:,}", counted(len(ids), "note"))
     if ids.is_empty():
         raise DataError(
             f"{name} holds no notes. Give a table with note_id and text, or a folder of .txt or .xml files."

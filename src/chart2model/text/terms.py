@@ -16,7 +16,7 @@ from chart2model.tables.table import MISSING_MARKS
 Terms: TypeAlias = "Data | Sequence[str] | Mapping[str, Sequence[str]]"
 
 MOST_TERMS = 5_000_000
-HEADER = re.compile(r"(?im)^(?=.*\bconcept\b)(?=.*\bterm\b)(?=.*[,;|\t])|\A\W*term\W*$")
+HEADER = re.compile(r"(?im)^(?=.*\bconcept\b)(?=.*\bterm\b)(?=.*[,;|\t])|\A\W*(?:term|concept)\W*$")
 PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
 
 

@@ -27,11 +27,11 @@ HYPHEN = ord("-")
 LOOKALIKES = {"‐‑‒–—−": "-", "‘’ʼ`´": "'", "“”": '"', "·▪●◦○■‣": "•"}  # noqa: RUF001
 MARKUP = re.compile(
     r"</?(?:(?P<line>br|p|div|li|tr|h[1-6]|ul|ol|table)|(?P<cell>t[dh])|[biua]|em|strong|span|font|html|body|tbody|thead)"
-    r"(?:\s[^<>]{0,300})?/?>|&(?:nbsp|#160);|\*\*(?=\w)|(?<=[\w:)])\*\*"
+    r"(?:\s[^<>]{0,300})?/?>|&(?:nbsp|#160);|\x1b\[[\d;]{0,12}m|\*\*(?=\w)|(?<=[\w:)])\*\*"
     r"|\\(?P<rtf>par|line|row)\b ?|\\(?P<rtf_cell>tab|cell)\b ?",
     re.IGNORECASE,
 )
-MARKUP_SIGNS = ("</", "<br", "<BR", "<p>", "&nbsp", "\\par", "**")
+MARKUP_SIGNS = ("</", "<br", "<BR", "<p>", "&nbsp", "\\par", "**", "\x1b[")
 RTF_CONTROL = re.compile(r"\\[a-z]{1,20}-?\d{0,6} ?|[{}]")
 
 
