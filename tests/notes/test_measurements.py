@@ -56,6 +56,7 @@ def test_units_are_converted_and_never_guessed_between():
         "| Test | Ref range | 10 Mar 2024 | 15 Jan 2024 |\n|---|---|---|---|\n"
         "| A1c | 4-5.6 | 7.1 | 8.4 |\n| LDL | 0-99 | | 140 |",
         "Date       A1c    LDL\n03/10/24   7.1\n01/15/24   8.4    140\nTarget     7      100",
+        "Test 03/10/24 01/15/24\nA1c 7.1 8.4 % (target <7)\nLDL - 140 (0-99)",
         "Date A1c(%) LDL\n2024-03-10 7.1 -\n2024-01-15 8.4 140",
         "Component Value Date\nHGBA1C 7.1 (H) 03/10/2024\nHGBA1C 8.4 (H) 01/15/2024\nLDLCALC 140 01/15/2024",
         "A1c today 7.1, down from 8.4 on 1/15/24. LDL (1/15/24): 140.",

@@ -90,6 +90,7 @@ class LabTables:
             cells += [
                 Cell(each.start, each.end, "value", quantity=each)
                 for each in self.grammar.quantities(self.text, low, high, times)
+                if not self._is_aside(each, start)
             ]
         for low, high in _gaps(cells, start, end):
             for piece in PIECE.finditer(self.text, low, high):
@@ -101,6 +102,11 @@ class LabTables:
                 elif word not in FLAGS and piece[0][0] != "(":
                     cells.append(Cell(*piece.span(), "word"))
         return sorted(cells, key=lambda cell: cell.start)
+
+    def _is_aside(self, quantity: Quantity, line_start: int) -> bool:
+        """Whether it is a goal or a range in brackets, which fills no column."""
+        lead = self.text[line_start : quantity.start].rpartition(")")[2].rpartition("(")
+        return bool(lead[1]) and (quantity.is_bound or self.grammar.goal.search(lead[2]) is not None)
 
     def _role(self, cell: Cell) -> str | None:
         return (
