@@ -57,7 +57,7 @@ def test_interaction():
     fit = explained(PATIENTS, "y", ["age", "sex", "stage"], interactions=["age:sex"])
     assert_close(coefficients(fit), R["interaction"]["coef"], 1e-7)
     assert_close(standard_errors(fit), R["interaction"]["se"], 1e-7)
-    ratios = {each.comparison: each.odds_ratio.estimate for each in fit.contrasts if each.predictor == "age"}
+    ratios = {each.comparison: each.value.estimate for each in fit.contrasts if each.predictor == "age"}
     coef = R["interaction"]["coef"]
     assert ratios["per 1 unit, sex male"] == pytest.approx(np.exp(coef["age"] + coef["age:sexmale"]))
 

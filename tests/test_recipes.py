@@ -9,7 +9,7 @@ from chart2model import UserError, c_statistic, predict, run
 from chart2model.errors import FitError
 from chart2model.fitting.resamples import assign_folds, bootstrap_copies, hold_out
 from chart2model.fitting.sampling import Sampling
-from chart2model.models.logistic import LogisticRecipe
+from chart2model.models.regression.recipes import LogisticRecipe
 from chart2model.validation.internal import ValidationPlan, fit_and_validate
 from chart2model.validation.workers import Workers
 

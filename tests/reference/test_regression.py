@@ -14,8 +14,8 @@ from chart2model.metrics.evaluation import Evaluation
 from chart2model.metrics.metric import Z
 from chart2model.metrics.predictions import Predictions
 from chart2model.models.column import Column
-from chart2model.models.logistic_parameters import FittedTerm, LogisticParameters
 from chart2model.models.predictors import Number
+from chart2model.models.regression.parameters import FittedTerm, LogisticParameters
 from chart2model.validation.bootstrap import bootstrap
 from chart2model.validation.workers import Workers
 

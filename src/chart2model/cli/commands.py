@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from chart2model.cli import options as shared
+from chart2model.cli import records_options as records
 from chart2model.cli import show
 from chart2model.errors import UserError, counted
 from chart2model.tables.files import refuse_to_overwrite, write_files
@@ -31,14 +32,19 @@ def root(
 
 
 @app.command()
-def demo(out: Annotated[Path, Option(metavar="DIR", help="The folder to make.")] = Path("demo")) -> None:
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to make.")] = Path("demo"),
+    from_records: Annotated[bool, Option("--records", help="Start from raw records and notes.")] = False,
+) -> None:
     """Run a whole study on synthetic patients."""
     from chart2model import demo
+    from chart2model.study.records_demo import records_demo
 
     with show.progress() as progress:
-        results = demo(out, progress)
+        results = (records_demo if from_records else demo)(out, progress)
     show.study(results, out)
-    print(f"The patients are synthetic. To start a study of your own, copy {out / 'study.toml'}.")
+    study = out / ("anaphylaxis.toml" if from_records else "study.toml")
+    print(f"The patients are synthetic. To start a study of your own, copy {study}.")
 
 
 @app.command()
@@ -74,12 +80,14 @@ def run(
     seed: Annotated[int | None, Option(min=0, help="In place of the study's own.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Threads. They change the speed, never the results.")] = None,
     json: shared.Json = False,
+    tailoring: records.TailoringFile = None,
+    engine: records.EngineName = "local",
 ) -> None:
     """Fit and validate a study's models, and write the report."""
     from chart2model import run
 
     with show.progress() as progress:
-        results = run(study, out, seed=seed, workers=workers, progress=progress)
+        results = run(study, out, tailoring=tailoring, engine=engine, seed=seed, workers=workers, progress=progress)
     if json:
         show.as_json(results.to_dict())
     else:
@@ -89,8 +97,12 @@ def run(
 @app.command()
 def predict(
     model: shared.ModelFile,
-    data: shared.DataFile,
+    data: shared.DataOrRecords,
     out: Annotated[Path, Option(metavar="FILE", help="The table of risks. Its extension picks the format.")],
+    horizon: shared.Horizon = None,
+    cohort: records.CohortFile = None,
+    tailoring: records.TailoringFile = None,
+    engine: records.EngineName = "local",
     same_units: shared.SameUnits = None,
     sheet: shared.Sheet = None,
     decimal: shared.DecimalMark = None,
@@ -101,9 +113,18 @@ def predict(
     from chart2model import predict
     from chart2model.tables.write import check_format, write_table
 
-    refuse_to_overwrite(out, data, model)
+    refuse_to_overwrite(out, data, model, cohort, tailoring)
     check_format(out)
-    risks = predict(model, data, same_units=same_units or (), settings=shared.reading(sheet, decimal, limits, missing))
+    risks = predict(
+        model,
+        data,
+        horizon=horizon,
+        same_units=same_units or (),
+        settings=shared.reading(sheet, decimal, limits, missing),
+        cohort=cohort,
+        tailoring=tailoring,
+        engine=engine,
+    )
     write_table(risks, out)
     print(f"Wrote the risks of {counted(risks.height, 'row')} to {out}.")
     for column, what in (("imputed", "a missing value"), ("outside_range", "a value outside the model's range")):
@@ -114,9 +135,16 @@ def predict(
 @app.command()
 def validate(
     model: shared.ModelFile,
-    data: shared.DataFile,
+    data: shared.DataOrRecords,
     outcome: Annotated[str | None, Option(metavar="COL", help="The outcome, if not named as in the study.")] = None,
     event: shared.Event = None,
+    time: shared.Time = None,
+    horizon: shared.Horizon = None,
+    competing: shared.Competing = None,
+    censored: shared.Censored = None,
+    cohort: records.CohortFile = None,
+    tailoring: records.TailoringFile = None,
+    engine: records.EngineName = "local",
     threshold: shared.Thresholds = None,
     beta: shared.Beta = 1,
     same_units: shared.SameUnits = None,
@@ -139,6 +167,13 @@ def validate(
         data,
         outcome=outcome,
         event=event,
+        time=time,
+        horizon=horizon,
+        competing=competing or (),
+        censored=censored or (),
+        cohort=cohort,
+        tailoring=tailoring,
+        engine=engine,
         weight=weight,
         stratum=stratum,
         id=id,
@@ -148,7 +183,7 @@ def validate(
         same_units=same_units or (),
         settings=shared.reading(sheet, decimal, limits, missing),
     )
-    show.evaluation(evaluation, json, report, "External validation", [data, model])
+    show.evaluation(evaluation, json, report, "External validation", [data, model, cohort, tailoring])
 
 
 @app.command()
@@ -158,6 +193,10 @@ def evaluate(
     risk: Annotated[str, Option(metavar="COL", help="The predicted probability.")],
     against: Annotated[str | None, Option(metavar="COL", help="Other risks to compare with.")] = None,
     event: shared.Event = None,
+    time: shared.Time = None,
+    horizon: shared.Horizon = None,
+    competing: shared.Competing = None,
+    censored: shared.Censored = None,
     threshold: shared.Thresholds = None,
     beta: shared.Beta = 1,
     fitted_here: Annotated[
@@ -183,6 +222,10 @@ def evaluate(
         risk,
         against=against,
         event=event,
+        time=time,
+        horizon=horizon,
+        competing=competing or (),
+        censored=censored or (),
         weight=weight,
         stratum=stratum,
         id=id,

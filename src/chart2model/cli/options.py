@@ -7,15 +7,25 @@ from typer import Argument, Option
 
 from chart2model.tables.settings import Limits, ReadSettings
 
-DESIGN, READING = "How the rows were sampled", "Reading the table"
+DESIGN, READING, TIME = "How the rows were sampled", "Reading the table", "Time to event"
 
 DataFile = Annotated[
     Path, Argument(metavar="DATA", help="A table: CSV, TSV, Parquet, JSON Lines, Excel, SAS, Stata or SPSS.")
 ]
+DataOrRecords = Annotated[Path, Argument(metavar="DATA", help="A table, or records.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 ReportFile = Annotated[Path | None, Option("--report", metavar="FILE", help="Write an HTML report.")]
 Event = Annotated[str | None, Option(metavar="LABEL", help="The outcome's label for the event, if it is not 1 or yes.")]
+Time = Annotated[str | None, Option(metavar="COL", help="Time to the event or to censoring.", rich_help_panel=TIME)]
+Horizon = Annotated[float | None, Option(metavar="T", help="The time by which risk is meant.", rich_help_panel=TIME)]
+Competing = Annotated[
+    list[str] | None, Option(metavar="LABEL", help="The label of a competing event. Repeatable.", rich_help_panel=TIME)
+]
+Censored = Annotated[
+    list[str] | None,
+    Option(metavar="LABEL", help="A label for censoring, if there are several. Repeatable.", rich_help_panel=TIME),
+]
 Thresholds = Annotated[
     list[float] | None, Option("--threshold", metavar="RISK", help="Give sensitivity, PPV and so on here. Repeatable.")
 ]

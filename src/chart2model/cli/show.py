@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from chart2model.tables.files import refuse_to_overwrite
 
 if TYPE_CHECKING:
+    from chart2model.metrics.assessment import Assessment
     from chart2model.metrics.evaluation import Evaluation
     from chart2model.study.results import Results
     from chart2model.validation.workers import Progress
@@ -53,12 +54,14 @@ def as_json(document: dict[str, Any]) -> None:
 def study(results: "Results", out: Path) -> None:
     findings = results.findings
     print(findings.title, textwrap.fill(" ".join(findings.summary), 100), "", sep="\n\n", end="")
-    bullets(findings.worries)
+    bullets(findings.alarms + findings.worries)
     print(f"\nOpen {out / 'report.html'}. The model is {out / 'model.json'}.")
 
 
-def evaluation(result: "Evaluation", in_json: bool, report: Path | None, title: str, inputs: Sequence[Path]) -> None:
-    from chart2model.report.wording import METRICS, as_percent, p_value, percent
+def evaluation(result: "Assessment", in_json: bool, report: Path | None, title: str, inputs: Sequence[object]) -> None:
+    from chart2model.metrics.evaluation import Evaluation
+    from chart2model.report.verdict import who
+    from chart2model.report.wording import wordings_for
 
     if report:
         from chart2model.report.pages import write_report
@@ -68,10 +71,21 @@ def evaluation(result: "Evaluation", in_json: bool, report: Path | None, title: 
     if in_json:
         as_json(result.to_dict())
         return
-    print(f"{result.n:,} rows, {len(result.predictions.cases):,} with the event. Estimates, with 95% intervals:\n")
-    for name, wording in METRICS.items():
+    print(textwrap.fill(f"{who(result, result.outcome)} Estimates, with 95% intervals:", 100), end="\n\n")
+    for name, wording in wordings_for(result).items():
         if name in result.metrics:
             print(f"{wording.title:<27}{result.metrics[name]:,.{wording.digits}f}")
+    if isinstance(result, Evaluation):
+        _at_thresholds(result)
+    print()
+    bullets(result.notes)
+    if report:
+        print(f"Open {report}.")
+
+
+def _at_thresholds(result: "Evaluation") -> None:
+    from chart2model.report.wording import as_percent, p_value, percent
+
     for grouping, test in result.hosmer_lemeshow.items():
         if p_value(test.p):
             print(
@@ -83,10 +97,6 @@ def evaluation(result: "Evaluation", in_json: bool, report: Path | None, title: 
     for name in ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f_beta", "net_benefit"):
         cells = (f"{as_percent(measures[name][index]):<23}" for index in range(len(thresholds.at)))
         print(f"{name + ', %':<19}" + "".join(cells).rstrip())
-    print()
-    bullets(result.notes)
-    if report:
-        print(f"Open {report}.")
 
 
 def bullets(sentences: Iterable[str]) -> None:

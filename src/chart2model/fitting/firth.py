@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from chart2model.fitting.arrays import Bools, Floats
-from chart2model.fitting.logistic import EXACT, Likelihood, Point, fit_logistic, weighted_gram
+from chart2model.fitting.logistic import Likelihood, Point
+from chart2model.fitting.newton import EXACT, maximise, weighted_gram
 
 MOST_STEPS = 500
 LONGEST_STEP = 5.0  # in log odds; a row that is already far out may move as far again
@@ -78,7 +79,7 @@ def with_refitted_intercept(point: FirthPoint) -> Floats:
     likelihood = point.plain.likelihood
     alone = Likelihood(likelihood.x[:1], likelihood.outcome, likelihood.mass, point.coefficients @ likelihood.x)
     coefficients = point.coefficients.copy()
-    coefficients[0] += fit_logistic(alone).coefficients[0]
+    coefficients[0] += maximise(alone).coefficients[0]
     return coefficients
 
 

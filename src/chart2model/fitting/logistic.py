@@ -1,7 +1,4 @@
-"""Maximum likelihood for logistic regression.
-
-A design matrix `x` has one row per coefficient, the intercept's included, and one column per observation.
-"""
+"""The likelihood of logistic regression. The first row of its design matrix is the intercept's."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from chart2model.fitting.arrays import Bools, Floats
-from chart2model.fitting.collinearity import has_full_rank, independent_columns
-from chart2model.fitting.sampling import Sampling
-
-MOST_STEPS = 100
-# Tolerances on Newton's decrement: the squared distance left to go, in standard errors.
-EXACT = 1e-14
-RESAMPLED_PER_ROW = 5e-8  # with the last step, which is taken unchecked, log odds are right to about 1e-4
-FLAT = 1e-8
-BLOCK = 2048  # observations whose scaled columns stay in the processor's cache
+from chart2model.fitting.newton import Objective, estimable_with, weighted_gram
 
 
 def expit(log_odds: Floats) -> Floats:
@@ -30,20 +19,8 @@ def logit(risk: Floats) -> Floats:
         return np.log(risk / (1 - risk))
 
 
-def weighted_gram(x: Floats, weights: Floats) -> Floats:
-    if len(x) <= 2:
-        return np.array([[row @ other for other in x] for row in x * weights])
-    roots = np.sqrt(weights)
-    gram = np.zeros((len(x), len(x)))
-    for start in range(0, len(weights), BLOCK):
-        scaled = x[:, start : start + BLOCK] * roots[start : start + BLOCK]
-        gram += scaled @ scaled.T
-    return gram
-
-
 @dataclass(frozen=True)
-class Likelihood:
-    x: Floats
+class Likelihood(Objective):
     outcome: Bools
     mass: Floats
     offset: Floats | None = None
@@ -67,8 +44,8 @@ class Likelihood:
         odds /= total
         return Point(self, coefficients, -float(self.mass @ np.log(total)), odds, total)
 
-    def without(self, keep: Bools) -> "Likelihood":
-        return Likelihood(self.x[keep], self.outcome, self.mass, self.offset)
+    def estimable(self) -> Bools:
+        return estimable_with(self.x, self.mass)
 
 
 @dataclass(frozen=True)
@@ -82,8 +59,8 @@ class Point:
     inverse_hit: Floats  # 1 over the probability given to the one that did
 
     @property
-    def residuals(self) -> Floats:
-        return -self.likelihood.against * self.miss
+    def scores(self) -> Floats:
+        return (self.likelihood.x * (-self.likelihood.against * self.miss)).T
 
     @cached_property
     def curvature(self) -> Floats:
@@ -96,95 +73,3 @@ class Point:
     @cached_property
     def information(self) -> Floats:
         return weighted_gram(self.likelihood.x, self.curvature)
-
-
-@dataclass(frozen=True)
-class LogisticFit:
-    """`likelihood` and `coefficients` cover the estimable columns only."""
-
-    likelihood: Likelihood
-    coefficients: Floats
-    loglik: float
-    estimable: Bools
-    converged: bool
-    escape: Floats | None = None  # under separation, the direction in which the likelihood rises without end
-
-    @property
-    def all_coefficients(self) -> Floats:
-        """With zero for a column that repeats earlier ones."""
-        coefficients = np.zeros(len(self.estimable))
-        coefficients[self.estimable] = self.coefficients
-        return coefficients
-
-    @cached_property
-    def point(self) -> Point:
-        return self.likelihood.at(self.coefficients)
-
-    @cached_property
-    def model_covariance(self) -> Floats:
-        return np.linalg.inv(self.point.information)
-
-    def covariance(self, sampling: Sampling) -> Floats:
-        """From the information in a simple sample, and the sandwich otherwise."""
-        if sampling.is_simple:
-            return self.model_covariance
-        scores = sampling.covariance((self.likelihood.x * self.point.residuals).T)
-        return self.model_covariance @ scores @ self.model_covariance
-
-
-def fit_logistic(likelihood: Likelihood, start: Floats | None = None, tolerance: float = EXACT) -> LogisticFit:
-    """Newton's method with step halving. Columns that repeat earlier ones are left out."""
-    everything = np.ones(len(likelihood.x), dtype=bool)
-    if start is not None:
-        point = likelihood.at(start)
-        if has_full_rank(point.information):
-            fit = _climb(point, everything, tolerance)
-            if fit.converged and fit.escape is None:
-                return fit
-    # From zero, nothing about a poor start can be mistaken for aliasing or separation.
-    estimable = independent_columns(weighted_gram(likelihood.x, likelihood.mass))
-    reduced = likelihood if estimable.all() else likelihood.without(estimable)
-    return _climb(reduced.at(np.zeros(len(reduced.x))), estimable, tolerance)
-
-
-def _climb(point: Point, estimable: Bools, tolerance: float) -> LogisticFit:
-    likelihood = point.likelihood
-    information, fresh = point.information, True
-    step: Floats = np.zeros(len(likelihood.x))
-    previous = np.inf
-    for _ in range(MOST_STEPS):
-        if fresh and not has_full_rank(information):
-            return LogisticFit(likelihood, point.coefficients, point.loglik, estimable, bool(step.any()), step)
-        step = np.linalg.solve(information, point.score)
-        decrement = float(step @ point.score)
-        if not fresh and decrement > previous / 20:
-            information, fresh = point.information, True
-            continue
-        if decrement < max(tolerance, FLAT):
-            # Under separation the likelihood flattens while each step still moves some log odds by about 1.
-            moving = np.abs(np.dot(step, likelihood.x)).max() > 0.1
-            if decrement < (FLAT if moving else tolerance):
-                loglik = point.loglik + decrement / 2
-                return LogisticFit(
-                    likelihood, point.coefficients + step, loglik, estimable, True, step if moving else None
-                )
-        better = _halve_until_better(point, step)
-        if better is None:
-            break
-        # The information costs most, so it is only nudged (BFGS) for as long as that converges quickly.
-        moved, change = better.coefficients - point.coefficients, point.score - better.score
-        if moved @ change > 0:
-            pushed = information @ moved
-            information = (
-                information + np.outer(change, change) / (moved @ change) - np.outer(pushed, pushed) / (moved @ pushed)
-            )
-        point, previous, fresh = better, decrement, False
-    return LogisticFit(likelihood, point.coefficients, point.loglik, estimable, False)
-
-
-def _halve_until_better(point: Point, step: Floats) -> Point | None:
-    for halvings in range(60):
-        candidate = point.likelihood.at(point.coefficients + step / 2**halvings)
-        if candidate.loglik >= point.loglik - 1e-12 * (1 + abs(point.loglik)):
-            return candidate
-    return None

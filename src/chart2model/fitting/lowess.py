@@ -5,8 +5,9 @@ powers of x. Every window holds two thirds of the rows, and so the median: sums 
 never mix scales, and lose no precision.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +31,9 @@ class Lowess:
 
     def __call__(self, x: Floats) -> Floats:
         return np.interp(x, self.at, self.fitted)
+
+    def shifted(self, change: Floats) -> Self:
+        return replace(self, fitted=self.fitted + change)
 
     def influence_of(self, x: Floats) -> Floats:
         """How much one unit of y at each x moves each fitted point."""

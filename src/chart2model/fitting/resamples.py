@@ -22,18 +22,18 @@ def bootstrap_copies(sampling: Sampling, seed: int, number: int) -> Floats:
     return copies if sampling.patient is None else copies[sampling.patient_of_row]
 
 
-def assign_folds(outcome: Bools, sampling: Sampling, folds: int, seed: int) -> Ints:
-    """Each row's fold. Patients with the event, and each stratum, are spread evenly."""
+def assign_folds(outcome: Bools | Ints, sampling: Sampling, folds: int, seed: int) -> Ints:
+    """Each row's fold. Patients with each outcome, and each stratum, are spread evenly."""
     return _dealing_order(outcome, sampling, seed) % folds
 
 
-def hold_out(outcome: Bools, sampling: Sampling, share: float, seed: int) -> Bools:
+def hold_out(outcome: Bools | Ints, sampling: Sampling, share: float, seed: int) -> Bools:
     """Marks a share of the patients, spread in the same way."""
     place = _dealing_order(outcome, sampling, seed)
     return np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
 
 
-def _dealing_order(outcome: Bools, sampling: Sampling, seed: int) -> Ints:
+def _dealing_order(outcome: Bools | Ints, sampling: Sampling, seed: int) -> Ints:
     shuffle = np.random.default_rng(seed).random(sampling.patients)
     order = np.lexsort((shuffle, sampling.stratum_of_patient, sampling.per_patient(outcome)))
     return np.argsort(order)[sampling.patient_of_row]

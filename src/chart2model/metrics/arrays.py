@@ -5,9 +5,12 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from chart2model.errors import DataError
+from chart2model.fitting.follow_up import FollowUp
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics import discrimination
+from chart2model.metrics.concordance import Concordance, dense_ranks
 from chart2model.metrics.metric import Metric
+from chart2model.metrics.observed import Observed
 from chart2model.metrics.predictions import Predictions
 
 
@@ -29,3 +32,28 @@ def c_statistic(
         raise DataError("A c-statistic needs rows both with and without the event.")
     with threadpool_limits(1):  # threads would cost more than these few dot products
         return discrimination.c_statistic(predictions).metric()
+
+
+def c_harrell(
+    time: ArrayLike,
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    weight: ArrayLike | None = None,
+    stratum: ArrayLike | None = None,
+    id: ArrayLike | None = None,
+) -> Metric:
+    """Harrell's C over all follow-up. `risk` may be any score that is higher for an earlier event.
+
+    >>> c_harrell([2, 4, 6, 8], [1, 1, 0, 1], [0.9, 0.3, 0.5, 0.1]).estimate
+    0.8
+    """
+    times, events, scores = (np.asarray(each, dtype=np.float64) for each in (time, event, risk))
+    if times.ndim != 1 or not len(times) or not times.shape == events.shape == scores.shape:
+        raise DataError("Give one time, one event and one risk for each row.")
+    if np.isnan(times).any() or np.isnan(scores).any() or not ((events == 0) | (events == 1)).all():
+        raise DataError("Every row needs a time, a risk, and an event of 0 or 1.")
+    sampling = Sampling.of(len(times), weight, stratum, id)
+    with threadpool_limits(1):
+        pairs = Observed(FollowUp.of(times, events), np.inf, sampling).all_pairs
+        return Concordance(pairs, dense_ranks(scores), sampling).statistic.metric()

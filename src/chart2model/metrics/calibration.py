@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import gammaincinv, ndtr
 
 from chart2model.fitting.arrays import Floats
-from chart2model.fitting.logistic import EXACT, Likelihood, LogisticFit, fit_logistic
+from chart2model.fitting.logistic import Likelihood
+from chart2model.fitting.newton import EXACT, Fit, maximise
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.metric import UNDEFINED, Metric, Statistic
 from chart2model.metrics.predictions import Predictions
@@ -75,19 +76,17 @@ def calibration_line(predictions: Predictions, tolerance: float = EXACT) -> Cali
     x = np.ones((2, len(outcome)))
     centre = sampling.mean(log_odds)
     np.subtract(log_odds, centre, out=x[1])
-    shifted = fit_logistic(Likelihood(x[:1], outcome, sampling.mass, log_odds), np.zeros(1), tolerance)
-    line = fit_logistic(
-        Likelihood(x, outcome, sampling.mass), np.array([centre + shifted.coefficients[0], 1]), tolerance
-    )
+    shifted = maximise(Likelihood(x[:1], outcome, sampling.mass, log_odds), np.zeros(1), tolerance)
+    line = maximise(Likelihood(x, outcome, sampling.mass), np.array([centre + shifted.coefficients[0], 1]), tolerance)
     return CalibrationLine(
-        _contrast(shifted, np.ones(1), sampling),
-        _contrast(line, np.array([1, -centre]), sampling),
-        _contrast(line, np.array([0.0, 1.0]), sampling),
+        contrast_of(shifted, np.ones(1), sampling),
+        contrast_of(line, np.array([1, -centre]), sampling),
+        contrast_of(line, np.array([0.0, 1.0]), sampling),
         -line.loglik / predictions.sampling.rows,
     )
 
 
-def _contrast(fit: LogisticFit, contrast: Floats, sampling: Sampling) -> Statistic:
+def contrast_of(fit: Fit, contrast: Floats, sampling: Sampling) -> Statistic:
     if not fit.converged or fit.escape is not None or not fit.estimable.all():
         return UNDEFINED
     return Statistic(

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-import polars as pl
 
-from chart2model.errors import StudyError, counted
+from chart2model.errors import StudyError
 from chart2model.fitting.arrays import Floats
+from chart2model.fitting.sampling import Sampling
 from chart2model.metrics import accuracy, calibration, discrimination
+from chart2model.metrics.assessment import Assessment, Summary, as_metrics
 from chart2model.metrics.disclosure import FEWEST, curve_thresholds, rounded
 from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow, hosmer_lemeshow
-from chart2model.metrics.metric import Metric, Statistic, finite
+from chart2model.metrics.metric import Statistic, finite
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.smooth_calibration import SmoothCalibration
-from chart2model.metrics.thresholds import Thresholds
-from chart2model.tables.table import Origin
+from chart2model.metrics.thresholds import EVERYONE, FN, TP, Thresholds
 
 GROUPINGS: tuple[Grouping, ...] = ("c", "h")
 DEFAULT_THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
@@ -41,31 +41,31 @@ def core_statistics(predictions: Predictions, line: calibration.CalibrationLine)
 
 
 @dataclass(frozen=True)
-class Performance:
+class Performance(Summary):
     """Metrics and curves, however they were estimated."""
 
-    metrics: dict[str, Metric]
     calibration: SmoothCalibration
     curves: Thresholds  # at thresholds coarse enough to show no single patient
     thresholds: Thresholds  # at those that the user asked for
 
-    def metrics_dict(self) -> dict[str, Any]:
-        return {name: metric.to_dict() for name, metric in self.metrics.items()}
+    @property
+    def prevalence(self) -> float:
+        counts = self.thresholds.cells.counts[0]
+        return float(counts @ (TP + FN) / (counts @ EVERYONE))
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """The performance of risks taken as given. Each part is worked out when it is first used."""
+class Evaluation(Assessment):
+    """The performance of risks of a yes-or-no outcome."""
+
+    headline = ("c_statistic", "calibration_slope", "observed_to_expected", "scaled_brier")
+    ranking: ClassVar[tuple[str, ...]] = ("c_statistic", "average_precision")
 
     predictions: Predictions
     at: Sequence[float] = DEFAULT_THRESHOLDS
     beta: float = 1
     fitted_here: bool = False
-    left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
     comparison: dict[str, Statistic] = field(default_factory=dict)
-    remarks: Sequence[str] = ()
-    source: Origin | None = None
-    outcome: str = "the event"
 
     def __post_init__(self) -> None:
         if not self.at or not all(0 < threshold < 1 for threshold in self.at):
@@ -74,12 +74,8 @@ class Evaluation:
             raise StudyError("beta must be a positive number, such as 0.5, 1 or 2.")
 
     @property
-    def n(self) -> int:
-        return self.predictions.sampling.size
-
-    @property
-    def metrics(self) -> dict[str, Metric]:
-        return self.performance.metrics
+    def sampling(self) -> Sampling:
+        return self.predictions.sampling
 
     @cached_property
     def line(self) -> calibration.CalibrationLine:
@@ -95,11 +91,14 @@ class Evaluation:
         smooth = SmoothCalibration.of(predictions)
         fit = {"spiegelhalter_z": calibration.spiegelhalter_z(predictions), **accuracy.residual_sums(predictions)}
         return Performance(
-            _metrics(self.statistics) | smooth.metrics | _metrics(fit | self.comparison),
+            as_metrics(self.statistics) | smooth.metrics | as_metrics(fit | self.comparison),
             smooth,
-            Thresholds.of(predictions, curve_thresholds(predictions)),
-            Thresholds.of(predictions, np.unique(self.at)),
+            self.at_thresholds(curve_thresholds(predictions)),
+            self.at_thresholds(np.unique(self.at)),
         )
+
+    def at_thresholds(self, thresholds: Floats) -> Thresholds:
+        return Thresholds.of(self.predictions, thresholds)
 
     @cached_property
     def hosmer_lemeshow(self) -> dict[Grouping, HosmerLemeshow]:
@@ -109,12 +108,8 @@ class Evaluation:
     def spiegelhalter_p(self) -> float:
         return calibration.two_sided_p(self.metrics["spiegelhalter_z"].estimate)
 
-    @cached_property
-    def notes(self) -> list[str]:
-        """What a reader needs to know before quoting the numbers."""
-        predictions = self.predictions
-        notes = [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
-        notes += self.remarks
+    def cautions(self) -> list[str]:
+        predictions, notes = self.predictions, []
         if not np.isfinite(predictions.log_odds[[0, -1]]).all():
             notes.append(
                 "Risks of exactly 0 or 1 have no logit, so the calibration intercept and slope leave them out."
@@ -131,26 +126,21 @@ class Evaluation:
             )
         return notes
 
-    def to_frame(self) -> pl.DataFrame:
-        return pl.DataFrame([{"metric": name, **metric.to_dict()} for name, metric in self.metrics.items()])
-
-    def to_dict(self) -> dict[str, Any]:
-        """Exact, small counts included. What is meant for sharing is the report."""
-        decisions = Thresholds.of(self.predictions, DECISION_THRESHOLDS)
-        smooth = self.performance.calibration
+    def details(self) -> dict[str, Any]:
         return {
-            "n": self.n,
             "events": len(self.predictions.cases),
-            "patients": self.predictions.sampling.patients,
-            "left_out": self.left_out,
-            "metrics": self.performance.metrics_dict(),
             "spiegelhalter_p": finite(self.spiegelhalter_p),
             "hosmer_lemeshow": {grouping: test.to_dict() for grouping, test in self.hosmer_lemeshow.items()},
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        decisions, smooth = self.at_thresholds(DECISION_THRESHOLDS), self.performance.calibration
+        return super().to_dict() | {
+            **self.details(),
             "thresholds": self.performance.thresholds.to_list(self.beta),
-            "calibration_curve": smooth.curve(calibration_grid(self.predictions)).to_dict("risk"),
+            "calibration_curve": smooth.curve(calibration_grid(smooth.predictions)).to_dict("risk"),
             "net_benefit": decisions.net_benefit().to_dict("threshold")
             | {"treat_all": decisions.net_benefit_of_treating_all().estimate.tolist()},
-            "notes": self.notes,
         }
 
 
@@ -158,7 +148,3 @@ def calibration_grid(predictions: Predictions) -> Floats:
     """Even steps over the range of risks, less the few patients at either end."""
     trim = min(max(FEWEST, len(predictions.risk) // 500), (len(predictions.risk) - 1) // 2)
     return np.linspace(rounded(predictions.risk[trim]), rounded(predictions.risk[-1 - trim]), 51)
-
-
-def _metrics(statistics: dict[str, Statistic]) -> dict[str, Metric]:
-    return {name: statistic.metric() for name, statistic in statistics.items()}

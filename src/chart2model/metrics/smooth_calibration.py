@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 
 from chart2model.fitting.arrays import Floats
-from chart2model.fitting.lowess import Lowess, lowess
+from chart2model.fitting.lowess import lowess
 from chart2model.fitting.quantiles import quantiles, quantiles_of_sorted
 from chart2model.metrics.metric import Curve, Metric, Z
 from chart2model.metrics.predictions import Predictions
@@ -16,10 +17,17 @@ PERCENTILES = (np.arange(100) + 0.5) / 100
 DRAWS = 1000
 
 
+class Smooth(Protocol):
+    @property
+    def at(self) -> Floats: ...
+    def __call__(self, x: Floats) -> Floats: ...
+    def shifted(self, change: Floats) -> Self: ...
+
+
 @dataclass(frozen=True)
 class SmoothCalibration:
     predictions: Predictions
-    smooth: Lowess
+    smooth: Smooth
     covariance: Floats  # of the smooth's fitted points
 
     @classmethod
@@ -37,7 +45,7 @@ class SmoothCalibration:
         return cls(predictions, smooth, influence @ residuals @ influence.T)
 
     def shifted(self, change: Floats) -> "SmoothCalibration":
-        return replace(self, smooth=replace(self.smooth, fitted=self.smooth.fitted + change))
+        return replace(self, smooth=self.smooth.shifted(change))
 
     def curve(self, at: Floats) -> Curve:
         """Observed risk at some predicted risks, with pointwise intervals."""

@@ -37,6 +37,7 @@ def flagged_rates(predictions: Predictions, thresholds: Floats) -> Floats:
 @dataclass(frozen=True)
 class Thresholds:
     cells: Cells  # true positives, false positives, false negatives, true negatives
+    adjustment: Floats | float = 0  # to the net benefit, where censoring calls for another estimate
 
     @classmethod
     def of(cls, predictions: Predictions, thresholds: Floats) -> "Thresholds":
@@ -56,7 +57,7 @@ class Thresholds:
         true, false = np.minimum.accumulate(np.clip(rates, 0, 1), axis=1)
         cases, others = self.cells.counts @ (TP + FN), self.cells.counts @ (FP + TN)
         counts = np.column_stack([true * cases, false * others, (1 - true) * cases, (1 - false) * others])
-        return Thresholds(replace(self.cells, counts=counts))
+        return replace(self, cells=replace(self.cells, counts=counts))
 
     def share(self, name: str) -> Curve:
         return self.cells.share(*SHARES[name])
@@ -67,14 +68,14 @@ class Thresholds:
 
     def net_benefit(self) -> Curve:
         """True positives per patient, less false positives at the threshold's odds (Vickers and Elkin, 2006)."""
-        return self._per_patient(TP - self._odds * FP)
+        return self._per_patient(TP - self._odds * FP, self.adjustment)
 
     def net_benefit_of_treating_all(self) -> Curve:
         return self._per_patient(TP + FN - self._odds * (FP + TN))
 
     def interventions_avoided(self) -> Curve:
         """Per patient, against treating everyone, with no more cases missed."""
-        return self._per_patient(TN - FN / self._odds)
+        return self._per_patient(TN - FN / self._odds, self.adjustment / self._odds[:, 0])
 
     def ratio(self, name: str) -> Curve:
         above, below = RATIOS[name]
@@ -109,6 +110,7 @@ class Thresholds:
     def _odds(self) -> Floats:
         return (self.at / (1 - self.at))[:, None]
 
-    def _per_patient(self, worth: Floats) -> Curve:
+    def _per_patient(self, worth: Floats, adjustment: Floats | float = 0) -> Curve:
         value, standard_error = self.cells.ratio(worth, EVERYONE)
+        value = value + adjustment
         return Curve(self.at, value, value - Z * standard_error, value + Z * standard_error)

@@ -8,11 +8,14 @@ import numpy as np
 import polars as pl
 
 from chart2model.errors import DataError, counted
-from chart2model.fitting.arrays import Bools
+from chart2model.fitting.arrays import Bools, Floats
+from chart2model.fitting.follow_up import FollowUp
 from chart2model.fitting.sampling import Sampling
 from chart2model.models.document import Document
-from chart2model.models.rows import Target
-from chart2model.tables.labels import read_groups, read_outcome, read_patients
+from chart2model.models.outcomes import OutcomeSection, read_any_outcome
+from chart2model.models.rows import Rows
+from chart2model.models.target import Target
+from chart2model.tables.labels import read_groups, read_patients
 from chart2model.tables.numbers import read_numbers
 from chart2model.tables.table import Table
 
@@ -36,19 +39,17 @@ class DesignColumns(Document):
 class Admitted:
     table: Table
     kept: Bools  # of the original rows
-    target: Target
-    outcome: Bools
-    sampling: Sampling
+    rows: Rows  # with no predictors yet
     left_out: dict[str, int]
     remarks: list[str]
 
 
 def admit(
-    table: Table, column: str, event: str | None, design: DesignColumns, unusable: Mapping[str, Bools] | None = None
+    table: Table, asked: OutcomeSection, design: DesignColumns, unusable: Mapping[str, Bools] | None = None
 ) -> Admitted:
     """Leaves out rows with no outcome, with a weight of zero, or marked `unusable`. Each is counted once."""
-    outcome = read_outcome(table, column, event)
-    reasons = {"no outcome": np.isnan(outcome.values), **(unusable or {})}
+    outcome = read_any_outcome(table, asked)
+    reasons = {"no outcome": np.isnan(outcome.values), **outcome.gaps, **(unusable or {})}
     weights = read_numbers(table, design.weight) if design.weight else None
     if weights is not None:
         reasons["a weight of zero"] = weights == 0
@@ -59,14 +60,8 @@ def admit(
             kept &= ~rows
     if left_out:
         table = table.filter(pl.Series(kept))
-    events = outcome.values[kept] == 1
-    if events.all() or not events.any():
-        raise DataError(
-            f'{table.source}, column "{column}": {"all" if events.any() else "none"} of the '
-            f"{counted(len(table), 'usable row')} had the event"
-            + "".join(f"; {count:,} left out for {reason}" for reason, count in left_out.items())
-            + ". Rows both with and without it are needed."
-        )
+    target, values = outcome.target, outcome.values[kept]
+    _refuse_one_outcome(table, target, values, left_out)
     if design.weight and weights is not None:
         weights = weights[kept]
         fix = "A sampling weight is 1 over the row's chance of being sampled."
@@ -80,8 +75,47 @@ def admit(
     )
     if sampling.patients < 2:
         raise DataError(f'{table.source}, column "{design.id}": every row has the same id. Name the patient id column.')
-    target = Target(column=column, event=outcome.event, non_event=outcome.non_event)
-    return Admitted(table, kept, target, events, sampling, left_out, [] if design.id else _repeated_ids(table))
+    remarks = [] if design.id else _repeated_ids(table)
+    if target.is_risk:
+        follow_up = None if outcome.time is None else FollowUp.of(outcome.time[kept], values == 1, values == 2)
+        admitted = Rows({}, {}, target, values == 1, sampling, follow_up=follow_up)
+        _check_horizons(table, admitted)
+    else:
+        upper = values > min(np.median(values), values[values < values.max()].max())
+        admitted = Rows({}, {}, target, values > 0 if target.levels else upper, sampling, value=values)
+    return Admitted(table, kept, admitted, left_out, remarks)
+
+
+def _refuse_one_outcome(table: Table, target: Target, values: Floats, left_out: dict[str, int]) -> None:
+    events = values == 1
+    usable = counted(len(table), "usable row")
+    if target.is_risk and (not events.any() or (events.all() and not target.time)):
+        problem = f"{'all' if events.any() else 'none'} of the {usable} had the event"
+    elif not target.is_risk and len(np.unique(values)) < 2:
+        problem = f"all of the {usable} have the same value"
+    else:
+        return
+    raise DataError(
+        f'{table.source}, column "{target.column}": {problem}'
+        + "".join(f"; {count:,} left out for {reason}" for reason, count in left_out.items())
+        + (". Rows both with and without it are needed." if target.is_risk else ". Check that it is the outcome.")
+    )
+
+
+def _check_horizons(table: Table, rows: Rows) -> None:
+    if not rows.follow_up:
+        return
+    where, last = f'{table.source}, column "{rows.target.time}"', rows.follow_up.last_horizon
+    if (latest := max([rows.observed.horizon, *rows.target.other_horizons])) > last:
+        raise DataError(
+            f"{where}: no one is followed to the horizon, {latest:g}. The last usable horizon is {last:.10g}. "
+            "Choose an earlier one, and check that it is in the units of this column."
+        )
+    if not rows.observed.cases.any():
+        raise DataError(
+            f"{where}: no one has the event by the horizon, {rows.observed.horizon:g}. Choose a later one, and check "
+            "that it is in the units of this column."
+        )
 
 
 def id_column(table: Table) -> str | None:

@@ -1,7 +1,9 @@
 """A predictor's values, stored once each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,3 +44,57 @@ class Column:
 
 
 Columns = Mapping[str, Column]
+
+
+@dataclass(frozen=True)
+class SparseBlock:
+    """Many numeric predictors that are mostly 0, and never missing."""
+
+    names: Sequence[str]
+    matrix: Any  # a scipy sparse array, with a column for each name
+
+
+class WideColumns(Mapping[str, Column]):
+    """Ordinary columns and a sparse block. A column of the block is written out only when it is asked for."""
+
+    def __init__(self, dense: Columns, places: Mapping[str, int], matrix: Any) -> None:
+        self.dense, self.places, self.matrix = dense, places, matrix  # compressed rows, one for each predictor
+
+    @classmethod
+    def of(cls, dense: Columns, block: SparseBlock) -> "WideColumns":
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(block.matrix.T, dtype=np.float64, copy=block.matrix.format == "csc")
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return cls(dense, {name: place for place, name in enumerate(block.names)}, matrix)
+
+    def stored(self, name: str) -> tuple[Ints, Floats]:
+        """The rows that are not 0, and their values."""
+        span = slice(*self.matrix.indptr[self.places[name] : self.places[name] + 2])
+        return self.matrix.indices[span], self.matrix.data[span]
+
+    def __getitem__(self, name: str) -> Column:
+        if name in self.dense:
+            return self.dense[name]
+        rows, values = self.stored(name)
+        distinct, codes = np.unique(np.append(values, 0), return_inverse=True)
+        every = np.full(self.matrix.shape[1], codes[-1], np.min_scalar_type(len(distinct)))
+        every[rows] = codes[:-1]
+        return Column(distinct, every)
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self.dense, self.places)
+
+    def __len__(self) -> int:
+        return len(self.dense) + len(self.places)
+
+
+def take_columns(columns: Columns, index: Ints) -> Columns:
+    if isinstance(columns, WideColumns):
+        return WideColumns(take_columns(columns.dense, index), columns.places, columns.matrix[:, index])
+    return {name: column.take(index) for name, column in columns.items()}
+
+
+def is_sparse(columns: Columns, name: str) -> bool:
+    return isinstance(columns, WideColumns) and name in columns.places

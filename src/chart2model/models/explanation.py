@@ -19,7 +19,7 @@ class Coefficient:
 class Contrast:
     predictor: str
     comparison: str
-    odds_ratio: Metric
+    value: Metric  # a ratio or, for a measurement, a difference
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,15 @@ class Effect:
 
 
 @dataclass(frozen=True)
+class Member:
+    """A learner in a Super Learner."""
+
+    name: str
+    loss: float
+    weight: float
+
+
+@dataclass(frozen=True)
 class Explanation:
     model: Model  # with what is too slow to work out in resamples, such as a covariance
     equation: list[str] = field(default_factory=list)
@@ -58,19 +67,35 @@ class Explanation:
     variance_inflation: dict[str, float] = field(default_factory=dict)
     summary: dict[str, float] = field(default_factory=dict)
     concerns: list[str] = field(default_factory=list)
+    ratio: str = "odds ratio"  # what the contrasts are
+    proportional_hazards: list[TermTest] = field(default_factory=list)
+    importance: dict[str, float] = field(default_factory=dict)  # shares, largest first
+    tuned: dict[str, float | str] = field(default_factory=dict)
+    dropped: dict[str, str] = field(default_factory=dict)  # predictors that pre-processing removed, and why
+    members: list[Member] = field(default_factory=list)
+    rule: Any = None  # a rule's own results
+    strata: dict[str, "Explanation"] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         def test_dict(test: TermTest) -> dict[str, Any]:
             return {"term": test.term, "chi_square": finite(test.chi_square), "df": test.df, "p": finite(test.p)}
 
+        optional = {
+            "proportional_hazards": [test_dict(test) for test in self.proportional_hazards],
+            "rule": self.rule and self.rule.to_dict(),
+            "tuned": self.tuned,
+            "dropped": self.dropped,
+            "learners": {each.name: {"loss": finite(each.loss), "weight": each.weight} for each in self.members},
+            "strata": {name: each.to_dict() for name, each in self.strata.items()},
+        }
         return {
             "predictors": self.model.names,
             "coefficients": {
                 each.column: each.value.to_dict() | {"standard_error": finite(each.standard_error)}
                 for each in self.coefficients
             },
-            "odds_ratios": [
-                {"predictor": each.predictor, "comparison": each.comparison, **each.odds_ratio.to_dict()}
+            self.ratio.replace(" ", "_") + "s": [
+                {"predictor": each.predictor, "comparison": each.comparison, **each.value.to_dict()}
                 for each in self.contrasts
             ],
             "wald_tests": [test_dict(test) for test in self.tests],
@@ -79,5 +104,6 @@ class Explanation:
             ],
             "variance_inflation": {name: finite(value) for name, value in self.variance_inflation.items()},
             "fit": {name: finite(value) for name, value in self.summary.items()},
+            "importance": self.importance,
             "warnings": self.concerns,
-        }
+        } | {key: value for key, value in optional.items() if value}

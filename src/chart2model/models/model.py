@@ -2,31 +2,74 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import SerializeAsAny, model_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
+from chart2model.errors import ModelError
 from chart2model.fitting.arrays import Floats
 from chart2model.models.admission import DesignColumns
 from chart2model.models.column import Column, Columns
 from chart2model.models.document import Document
-from chart2model.models.imputation import filled
+from chart2model.models.imputation import Imputer, filled, imputed
 from chart2model.models.predictors import Category, Number, Predictor
-from chart2model.models.rows import Target
+from chart2model.models.rows import Rows
+from chart2model.models.target import Target
 from chart2model.tables.settings import Limits
 
 FORMAT_VERSION = 1
+
+Predictors = Mapping[str, Number | Category]
 
 
 class Parameters(Document):
     """What a method has learned."""
 
+    takes_gaps: ClassVar[bool] = False
+
     method: str
 
     @abstractmethod
-    def risk(self, predictors: Mapping[str, Number | Category], columns: Columns, size: int) -> Floats:
-        """For columns without gaps. A row's risk must not depend on the other rows, even in its last digit."""
+    def risk(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
+        """For columns without gaps. A row's risk must not depend on the other rows, even in its last digit.
+
+        For a measurement it is the predicted value. For levels it has a column for each.
+        """
+
+    def classes(self, predictors: Predictors, columns: Columns, size: int) -> Floats | None:
+        """1, 0 or NaN for each row, if the method itself calls rows positive or negative."""
+        return None
+
+    def margin(self, predictors: Predictors, columns: Columns, size: int) -> Floats | None:
+        """Half the width of each row's 95% prediction interval, if the method gives one."""
+        return None
+
+    def at_horizon(self, horizon: float) -> Self:
+        raise ModelError("This model is not of a time to event, so it has no horizon. Leave out --horizon.")
+
+
+class Part(Document):
+    """A way from predictors with gaps to a prediction. A model is one, and may hold others."""
+
+    fill: dict[str, float]  # stands in for a missing value; for a category, a position in its levels
+    imputer: Imputer = Field(default_factory=dict)  # does better than `fill`, for the predictors that it names
+    parameters: SerializeAsAny[Parameters]
+
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _read_by_method(cls, parameters: Any) -> Any:
+        from chart2model.models.methods import read_parameters  # which imports every method, and they this
+
+        return read_parameters(parameters) if isinstance(parameters, dict) else parameters
+
+    def apply(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
+        if not self.parameters.takes_gaps:
+            columns = imputed(columns, self.fill, self.imputer, predictors)
+        return self.parameters.risk(predictors, columns, size)
+
+    def at_horizon(self, horizon: float) -> Self:
+        return self.model_copy(update={"parameters": self.parameters.at_horizon(horizon)})
 
 
 class Reading(DesignColumns):
@@ -36,15 +79,19 @@ class Reading(DesignColumns):
     limits: Limits | None = None
 
 
-class Model(Document):
+class _Heading(Document):
+    """What a model file opens with."""
+
     format: Literal["chart2model-model"] = "chart2model-model"
     format_version: int = FORMAT_VERSION
     title: str = ""
     outcome: Target
     predictors: list[Predictor]
-    fill: dict[str, float]  # stands in for a missing value; for a category, a position in its levels
-    parameters: SerializeAsAny[Parameters]
+
+
+class Model(Part, _Heading):
     reading: Reading | None = None
+    records: dict[str, Any] | None = None  # how to build the predictors from records
     origin: dict[str, Any] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
@@ -59,9 +106,30 @@ class Model(Document):
     def names(self) -> list[str]:
         return [predictor.name for predictor in self.predictors]
 
+    @property
+    def part(self) -> Part:
+        return Part(fill=self.fill, imputer=self.imputer, parameters=self.parameters)
+
     def risk(self, columns: Columns, size: int) -> Floats:
+        return self.apply({predictor.name: predictor for predictor in self.predictors}, columns, size)
+
+    def classes(self, columns: Columns, size: int) -> Floats | None:
         predictors = {predictor.name: predictor for predictor in self.predictors}
-        return self.parameters.risk(predictors, filled(columns, self.fill), size)
+        return self.parameters.classes(predictors, filled(columns, self.fill), size)
+
+    def margin(self, columns: Columns, size: int) -> Floats | None:
+        predictors = {predictor.name: predictor for predictor in self.predictors}
+        return self.parameters.margin(predictors, imputed(columns, self.fill, self.imputer, predictors), size)
+
+    def at_horizon(self, horizon: float) -> Self:
+        """The same model, giving the risk by another time."""
+        outcome = self.outcome.model_copy(update={"horizon": horizon})
+        return super().at_horizon(horizon).model_copy(update={"outcome": outcome})
 
     def typical_risk(self) -> float:
-        return float(self.risk({name: Column.of([np.nan]) for name in self.names}, 1)[0])
+        return float(self.risk({name: Column.of([np.nan]) for name in self.names}, 1).flat[0])
+
+
+def as_model(rows: Rows, fill: Mapping[str, float], parameters: Parameters) -> Model:
+    predictors = [rows.predictors[name] for name in fill]
+    return Model(outcome=rows.target, predictors=predictors, fill=dict(fill), parameters=parameters)

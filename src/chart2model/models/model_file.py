@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from chart2model.errors import ModelError
-from chart2model.models.methods import METHODS
+from chart2model.models.methods import UnknownMethod
 from chart2model.models.model import FORMAT_VERSION, Model
 from chart2model.tables.read import read_text
 
@@ -26,17 +26,17 @@ def load_model(path: str | Path) -> Model:
                 f"{path} has format version {document['format_version']}, from a newer chart2model. "
                 f"This one reads up to version {FORMAT_VERSION}. Upgrade chart2model."
             )
-        method = document["parameters"]["method"]
-        if method not in METHODS:
-            raise ModelError(f'{path} uses the method "{method}", which this chart2model lacks. Upgrade chart2model.')
-        parameters = METHODS[method].parameters.model_validate(document["parameters"])
-        model = Model.model_validate(document | {"parameters": parameters})
+        model = Model.model_validate(document)
         model.typical_risk()  # fails if the parameters and the predictors disagree
+    except UnknownMethod as error:
+        raise ModelError(
+            f'{path} uses the method "{error}", which this chart2model lacks. Upgrade chart2model.'
+        ) from None
     except ValidationError as error:
         first = error.errors()[0]
         raise ModelError(
             f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}. Copy it again."
         ) from None
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together. Copy it again.") from error
     return model

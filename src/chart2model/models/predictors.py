@@ -117,6 +117,12 @@ def read_predictor(
     return Category(name=name, levels=levels), labels.positions_in(levels)
 
 
+def describe_sparse(name: str, stored: Floats, size: int) -> Number:
+    """Given the values that are not 0."""
+    ordered = np.sort(stored)
+    return _number(name, np.insert(ordered, ordered.searchsorted(0), np.zeros(size - len(stored))))
+
+
 def looks_like_codes(table: Table, name: str) -> bool:
     cells = table.spellings(name)["text"]
     return bool(cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all())

@@ -3,16 +3,18 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
 
-from chart2model.errors import ModelError, counted, suggestion
+from chart2model.errors import ModelError, StudyError, counted, suggestion
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.models.column import Column
 from chart2model.models.model import Model, Reading
 from chart2model.models.model_file import load_model
 from chart2model.models.predictors import Category, Number
+from chart2model.models.target import Target
 from chart2model.models.units import outside_range, sign_of_other_units
 from chart2model.tables.labels import quoted, read_labels
 from chart2model.tables.numbers import read_numbers
@@ -20,10 +22,16 @@ from chart2model.tables.read import Data, read_table
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
 
+if TYPE_CHECKING:
+    from chart2model.features.for_model import Rebuilt
+
 
 @dataclass(frozen=True)
 class Scores:
+    target: Target
     risk: Floats
+    classes: Floats | None
+    margin: Floats | None
     imputed: dict[str, Bools]
     outside_range: dict[str, Bools]
 
@@ -50,21 +58,54 @@ class Scores:
                 else pl.lit(None, pl.String)
             )
 
-        return pl.DataFrame({"risk": self.risk}).with_columns(
-            imputed=listed(self.imputed), outside_range=listed(self.outside_range)
-        )
+        frame = pl.DataFrame(predicted_columns(self.target, self.risk))
+        if self.margin is not None:
+            frame = frame.with_columns(lower=self.risk - self.margin, upper=self.risk + self.margin)
+        if self.classes is not None:
+            frame = frame.with_columns(pl.Series("class", self.classes, nan_to_null=True).cast(pl.Int8))
+        return frame.with_columns(imputed=listed(self.imputed), outside_range=listed(self.outside_range))
+
+
+def predicted_columns(target: Target, predicted: Floats, prefix: str = "") -> list[pl.Series]:
+    """`risk`; for a measurement, `prediction`; for levels, `risk_LEVEL` for each."""
+    names = [f"risk_{level}" for level in target.levels] or ["risk" if target.is_risk else "prediction"]
+    each = predicted.reshape(len(predicted), -1).T
+    return [pl.Series(prefix + name, values, nan_to_null=True) for name, values in zip(names, each, strict=True)]
 
 
 def predict(
-    model: Model | str | Path, data: Data, *, same_units: Collection[str] = (), settings: ReadSettings | None = None
+    model: Model | str | Path,
+    data: Any,
+    *,
+    horizon: float | None = None,
+    same_units: Collection[str] = (),
+    settings: ReadSettings | None = None,
+    cohort: "Data | None" = None,
+    tailoring: str | Path | None = None,
+    engine: Literal["local", "spark"] = "local",
 ) -> pl.DataFrame:
     """Each row's risk, in the input's order, beside its id if the table has the study's id column.
 
-    A column that seems to be in other units is an error, unless it is named in `same_units`.
+    `data` is a table or records. A column that seems to be in other units is an error, unless named in `same_units`.
     """
+    model = opened(model, horizon)
+    table, rebuilt = open_for(model, data, settings, cohort, tailoring, engine)
+    frame = score(model, table, {*same_units, *(rebuilt.same_units if rebuilt else ())}).to_frame()
+    return rebuilt.beside(frame) if rebuilt else with_ids(frame, table, model.reading.id if model.reading else None)
+
+
+def opened(model: Model | str | Path, horizon: float | None = None) -> Model:
     model = model if isinstance(model, Model) else load_model(model)
-    table = read_for(model, data, settings)
-    return with_ids(score(model, table, same_units).to_frame(), table, model.reading.id if model.reading else None)
+    return model if horizon is None else model.at_horizon(horizon)
+
+
+def horizon_remarks(model: Model) -> list[str]:
+    baseline = getattr(model.parameters, "baseline", None)
+    if baseline is None or baseline.horizon in baseline.times:
+        return []
+    return [
+        f"The baseline hazard at {baseline.horizon:g} was interpolated. For an exact one, list it in other_horizons."
+    ]
 
 
 def with_ids(frame: pl.DataFrame, table: Table, id_column: str | None) -> pl.DataFrame:
@@ -74,12 +115,31 @@ def with_ids(frame: pl.DataFrame, table: Table, id_column: str | None) -> pl.Dat
     return pl.DataFrame([ids, *frame])
 
 
-def read_for(model: Model, data: Data, settings: ReadSettings | None, also: Sequence[str] = ()) -> Table:
+def open_for(
+    model: Model,
+    data: Any,
+    settings: ReadSettings | None,
+    cohort: "Data | None",
+    tailoring: str | Path | None,
+    engine: Literal["local", "spark"],
+    outcome: Sequence[str] = (),
+    also: Sequence[str | None] = (),
+) -> tuple[Table, "Rebuilt | None"]:
+    """The table that holds a model's predictors, which is built if `data` is records."""
     settings, reading = settings or ReadSettings(), model.reading or Reading()
     settings = replace(
         settings, missing=(*settings.missing, *reading.missing), limits=settings.limits or reading.limits
     )
-    return read_table(data, settings, [*model.names, *also])
+    if cohort is not None or not isinstance(data, pl.DataFrame):
+        from chart2model.features.for_model import rebuild, wants_records
+
+        if wants_records(data, cohort):
+            keys: dict[str, Any] = {"tailoring": tailoring, "engine": engine, "settings": settings}
+            rebuilt = rebuild(model.records, model.names, data, cohort, outcome=outcome, also=also, **keys)
+            return rebuilt.table, rebuilt
+    if tailoring or engine != "local":
+        raise StudyError("Tailoring and engines are for records, and this is a table. Leave them out.")
+    return read_table(data, settings, [*model.names, *outcome]), None
 
 
 def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Scores:
@@ -101,8 +161,12 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
             raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
         columns[predictor.name] = values
     imputed = {name: np.isnan(values) for name, values in columns.items()}
+    stored = {name: Column.of(values) for name, values in columns.items()}
     return Scores(
-        model.risk({name: Column.of(values) for name, values in columns.items()}, len(table)),
+        model.outcome,
+        model.risk(stored, len(table)),
+        model.classes(stored, len(table)),
+        model.margin(stored, len(table)),
         _only_raised(imputed),
         _only_raised(outside),
     )

@@ -1,15 +1,17 @@
-"""Turns predictors into the columns of a regression: indicators, splines and their products."""
+"""Turns predictors into the columns of a regression: indicators, splines, powers and their products."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product
 
 import numpy as np
+from pydantic import Field
 
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.splines import spline_basis
 from chart2model.models.column import Columns
+from chart2model.models.document import Document
 from chart2model.models.predictors import Category, Number
 
 Term = tuple[str, ...]  # one predictor, or several that interact
@@ -19,13 +21,40 @@ def term_name(term: Term) -> str:
     return " × ".join(term)
 
 
+class Polynomial(Document):
+    """Powers of (x + shift) / scale. Power 0 is the logarithm, and a repeated power is multiplied by it."""
+
+    powers: list[float] = Field(min_length=1, max_length=2)
+    shift: float
+    scale: float = Field(gt=0)
+    floor: float = Field(gt=0)  # for x + shift, since powers run wild near 0
+
+    def basis(self, values: Floats) -> Floats:
+        x = np.maximum(values + self.shift, self.floor) / self.scale
+        basis = np.array([x**power if power else np.log(x) for power in self.powers])
+        if self.repeats:
+            basis[1] *= np.log(x)
+        return basis
+
+    @property
+    def repeats(self) -> bool:
+        return len(set(self.powers)) < len(self.powers)
+
+    def names(self, name: str) -> list[str]:
+        names = [f"{name}*^{power:g}" if power else f"log({name}*)" for power in self.powers]
+        return [names[0], f"{names[0]} log({name}*)"] if self.repeats else names
+
+
 @dataclass(frozen=True)
 class Expansion:
     predictors: Mapping[str, Number | Category]
     knots: Mapping[str, Sequence[float]]
+    polynomials: Mapping[str, Polynomial] = field(default_factory=dict)
 
     def names(self, term: Term) -> list[str]:
         """As `rms` writes them: age, age', sex=female."""
+        if len(term) == 1:
+            return self._names(term[0])
         return [term_name(parts) for parts in product(*map(self._names, term))]
 
     def basis(self, name: str, values: Floats) -> Floats:
@@ -33,6 +62,8 @@ class Expansion:
         predictor = self.predictors[name]
         if isinstance(predictor, Category):
             return (values == np.arange(1, len(predictor.levels))[:, None]).astype(np.float64)
+        if name in self.polynomials:
+            return self.polynomials[name].basis(values)
         return spline_basis(values, self.knots.get(name, ()))
 
     def matrix(self, terms: Sequence[Term], columns: Columns, size: int) -> Floats:
@@ -49,7 +80,7 @@ class Expansion:
         return x
 
     def contribution(self, term: Term, coefficients: Sequence[float], columns: Columns) -> Floats:
-        """A term's part in each row's log odds.
+        """A term's part in each row's linear predictor.
 
         It is summed column by column, because a matrix product rounds a row differently according to its neighbours.
         """
@@ -66,4 +97,6 @@ class Expansion:
         predictor = self.predictors[name]
         if isinstance(predictor, Category):
             return [f"{name}={level}" for level in predictor.levels[1:]]
+        if name in self.polynomials:
+            return self.polynomials[name].names(name)
         return [name + "'" * bend for bend in range(max(len(self.knots.get(name, ())) - 1, 1))]

@@ -1,5 +1,6 @@
 """The table of patients' characteristics, and the count of missing values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from chart2model.models.predictors import Category, Number
 from chart2model.models.rows import Rows
 
 HIDDEN = "*"
-GROUPS = ("all", "with the event", "without the event")
+MOST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,23 @@ class Characteristic:
     has_rare_level: bool
 
 
-def characteristics(rows: Rows) -> list[Characteristic]:
+def outcome_groups(rows: Rows) -> dict[str, Bools]:
+    """The columns of the table."""
+    groups = {"all": np.ones(len(rows), dtype=bool)}
+    if rows.target.is_risk:
+        parts = {"with the event": rows.outcome, "without the event": ~rows.outcome}
+        return groups | {name: part for name, part in parts.items() if part.any()}
+    levels = {f"{rows.target.column} = {name}": rows.groups == level for level, name in enumerate(rows.target.levels)}
+    shown = len(levels) <= MOST_GROUPS and all(rows.sampling.patients_among(part) >= FEWEST for part in levels.values())
+    return groups | (levels if shown else {})
+
+
+def characteristics(rows: Rows, names: Iterable[str]) -> list[Characteristic]:
     """Of the rows themselves: unweighted, and before imputation."""
-    groups = (np.ones(len(rows), dtype=bool), rows.outcome, ~rows.outcome)
+    groups = tuple(outcome_groups(rows).values())
     found = []
-    for name, predictor in rows.predictors.items():
-        values = rows.columns[name].values
+    for name in names:
+        predictor, values = rows.predictors[name], rows.columns[name].values
         gaps = np.isnan(values)
         missing = int(gaps.sum())
         shown: int | str = f"<{FEWEST}" if is_small(rows.sampling.patients_among(gaps)) else missing
@@ -49,7 +61,9 @@ def characteristics(rows: Rows) -> list[Characteristic]:
             exact = [_quartiles(values[group & ~gaps]) for group in groups]
             few = any(rows.sampling.patients_among(group & ~gaps) < FEWEST for group in groups)
             too_few = rows.sampling.patients_among(~gaps) < FEWEST
-            lines = [Line("", exact, [HIDDEN if too_few else exact[0], HIDDEN, HIDDEN] if few else exact)]
+            lines = [
+                Line("", exact, [HIDDEN if too_few else exact[0], *[HIDDEN] * (len(groups) - 1)] if few else exact)
+            ]
         levels = range(len(predictor.levels)) if isinstance(predictor, Category) else ()
         rare = any(is_small(rows.sampling.patients_among(values == level)) for level in levels)
         found.append(
@@ -60,9 +74,9 @@ def characteristics(rows: Rows) -> list[Characteristic]:
     return found
 
 
-def exact_table(found: list[Characteristic]) -> pl.DataFrame:
+def exact_table(rows: Rows, found: list[Characteristic]) -> pl.DataFrame:
     cells = [(each.predictor.name, line.level, *line.exact, each.missing) for each in found for line in each.lines]
-    return pl.DataFrame(cells, ["predictor", "level", *GROUPS, "missing"], orient="row")
+    return pl.DataFrame(cells, ["predictor", "level", *outcome_groups(rows), "missing"], orient="row")
 
 
 def _level_lines(rows: Rows, predictor: Category, values: Floats, groups: tuple[Bools, ...]) -> list[Line]:
@@ -74,7 +88,7 @@ def _level_lines(rows: Rows, predictor: Category, values: Floats, groups: tuple[
     lines = []
     for (label, member), total_hidden, part_hidden in zip(members, totals_hidden, parts_hidden, strict=True):
         exact = [f"{(member & group).sum():,} ({(member & group).sum() / group.sum():.1%})" for group in groups]
-        hide = (total_hidden, part_hidden, part_hidden)
+        hide = (total_hidden, *[part_hidden] * (len(groups) - 1))
         lines.append(Line(label, exact, [HIDDEN if hidden else cell for cell, hidden in zip(exact, hide, strict=True)]))
     return lines
 

@@ -15,23 +15,27 @@ MOST_PANELS = 24
 MOST_LEVEL_NAMES = 20
 
 
-def effects(shown: Sequence[Effect]) -> Figure:
+def effects(shown: Sequence[Effect], is_chance: bool = True) -> Figure:
     """Every panel has the same scale of risk, so that the predictors can be compared by eye."""
     across = 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else min(len(shown), 3)
     figure, plots = panels(len(shown), across, (7.8 / max(across, 3), 2.35), (0.58, 0.72, 0.12, 0.12))
     curves = [curve for effect in shown for curve in effect.curves.values()]
     highest = max(curve.estimate.max() for curve in curves)
     top = min(1.05 * max(curve.upper.max() for curve in curves), 1.5 * highest, 1)
+    limits = (0.0, float(top))
+    if not is_chance:
+        low, high = min(curve.lower.min() for curve in curves), max(curve.upper.max() for curve in curves)
+        limits = (float(low - (high - low or 1) / 20), float(high + (high - low or 1) / 20))
     for axes, effect in zip(plots, shown, strict=True):
         if isinstance(effect.predictor, Category):
             _levels(axes, effect, effect.predictor.levels)
         else:
             _lines(axes, effect)
-        scale(axes, "y", "", (0, top), percent=True, steps=4)
+        scale(axes, "y", "", limits, percent=is_chance, steps=4)
         if len(effect.curves) > 1:
             axes.legend(loc="upper left", fontsize=6.5, handlelength=1)
     for axes in plots[::across]:
-        place_label(axes, "y", "Predicted risk", 0.42)
+        place_label(axes, "y", "Predicted risk" if is_chance else "Prediction", 0.42)
     return figure
 
 

@@ -2,27 +2,36 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from chart2model.errors import counted
 from chart2model.metrics.metric import Metric
+from chart2model.models.choice import Comparison
+from chart2model.models.column import is_sparse
 from chart2model.models.explanation import Explanation
+from chart2model.models.leakage import leaks
 from chart2model.models.rows import Rows
 from chart2model.report import verdict
 from chart2model.report.baseline import Characteristic, characteristics
+from chart2model.report.instability import Instability
 from chart2model.report.provenance import versions
 from chart2model.tables.table import Origin
-from chart2model.validation.internal import Validated, rarer_outcome
+from chart2model.validation.internal import Validated, flattered_by_bootstrap
+
+if TYPE_CHECKING:
+    from chart2model.report.records import RecordsFindings
 
 RESULTS_VERSION = 1
 EVENTS_PER_PARAMETER = 10
 MUCH_MISSING = 0.05
+MOST_DESCRIBED = 40
 BASIS = {
     "bootstrap": "After correcting for optimism",
     "cross-validation": "In cross-validation",
     "split-sample": "In the held-out patients",
+    "labels-unused": "Against labels that the model never saw",
 }
 
 
@@ -37,6 +46,8 @@ class Findings:
     explanations: dict[str, Explanation]
     procedure: Validated  # the only model or, with several, the choice among them
     remarks: list[str]
+    comparison: Comparison | None = None
+    records: "RecordsFindings | None" = None
 
     @property
     def chosen(self) -> str:
@@ -65,17 +76,61 @@ class Findings:
 
     @cached_property
     def baseline(self) -> list[Characteristic]:
-        return characteristics(self.rows)
+        """Of every predictor but the sparse ones, and of those too if the model leans on them."""
+        rows, leading = self.rows, list(self.explanation.importance)[:MOST_DESCRIBED]
+        return characteristics(rows, [n for n in rows.predictors if not is_sparse(rows.columns, n) or n in leading])
+
+    @property
+    def baseline_shown(self) -> list[Characteristic]:
+        if len(self.baseline) <= MOST_DESCRIBED:
+            return self.baseline
+        leading = [*self.explanation.importance, *self.explanation.model.names][:MOST_DESCRIBED]
+        return [each for each in self.baseline if each.predictor.name in leading]
+
+    @property
+    def events(self) -> int | None:
+        return int(self.rows.outcome.sum()) if self.rows.target.is_risk else None
+
+    @property
+    def counted_patients(self) -> str:
+        """What `Rows.information` counts."""
+        kinds = {"continuous": "patients", "time-to-event": "events", "ordinal": "patients outside the commonest level"}
+        return kinds.get(self.rows.target.type, "patients with the rarer outcome")
+
+    @cached_property
+    def leaks(self) -> list[str]:
+        return leaks(self.rows, [each.predictor.name for each in self.baseline])
+
+    @cached_property
+    def alarms(self) -> list[str]:
+        """What makes the headline untrustworthy. It comes before everything else."""
+        found, silver = [], {name for model in self.models.values() for name in getattr(model.recipe, "silver", ())}
+        if leaking := [name for name in self.leaks if name not in silver]:
+            listed = ", ".join(leaking[:5]) + (f" and {len(leaking) - 5} more" if len(leaking) > 5 else "")
+            found.append(
+                f"Possible leakage: {listed}, alone, almost gives the outcome away. If that is because it follows "
+                "from the outcome, or is recorded after it, the performance below is false. Take it out of the "
+                "predictors."
+            )
+        recipe = self.models[self.chosen].recipe
+        memorises = recipe.opacity > 1 or self.parameters > self.rows.information
+        if self.procedure.validation.method == "bootstrap" and memorises and flattered_by_bootstrap(recipe, self.rows):
+            found.append(
+                "The bootstrap flatters a model that can memorise its rows, as this one can, so the performance below "
+                "is too high. Remove bootstrap from [validation], and it will be cross-validated."
+            )
+        return found
 
     @property
     def events_per_parameter(self) -> float:
-        return rarer_outcome(self.rows) / max(self.parameters, 1)
+        return self.rows.information / max(self.parameters, 1)
 
     @cached_property
     def summary(self) -> list[str]:
         validation = self.procedure.validation
         return [
-            verdict.who(self.procedure.apparent.predictions, self.rows.target.title),
+            verdict.who(self.procedure.apparent, self.rows.target.title),
+            *([f'Of {len(self.models)} models, "{self.chosen}" was kept.'] if self.comparison else []),
             *verdict.how_good(validation.performance, BASIS[validation.method]),
         ]
 
@@ -83,11 +138,13 @@ class Findings:
     def worries(self) -> list[str]:
         validation = self.procedure.validation
         found = self.remarks + verdict.worries(validation.performance) + self.explanation.concerns
+        found += self.records.remarks if self.records else []
+        recipe = self.models[self.chosen].recipe
         if not self.explanation.model.predictors:
-            found.append("No predictor was kept, so the model gives everyone the same risk.")
-        if self.events_per_parameter < EVENTS_PER_PARAMETER:
+            found.append("No predictor was kept, so the model gives everyone the same prediction.")
+        if self.events_per_parameter < EVENTS_PER_PARAMETER and recipe.uses_labels and not recipe.flexible:
             found.append(
-                f"There are only {self.events_per_parameter:.1f} patients with the rarer outcome for each candidate "
+                f"There are only {self.events_per_parameter:.1f} {self.counted_patients} for each candidate "
                 "parameter, so the model is likely to be overfitted. Use fewer predictors, or more patients."
             )
         used = [each for each in self.baseline if each.predictor.name in self.explanation.model.names]
@@ -96,13 +153,15 @@ class Findings:
         ]
         if gappy:
             shares = ", ".join(f"{each.predictor.name} ({each.missing / len(self.rows):.0%})" for each in gappy)
-            found.append(
-                f"Many values were missing, and imputed, for {shares}. One typical value stands in for every gap, "
-                "which can distort odds ratios and their intervals."
-            )
+            remedy = "One typical value stands in for every gap."
+            if getattr(recipe, "imputations", None):
+                remedy = "Multiple imputation assumes that the other columns explain why they are missing."
+            elif hasattr(recipe, "imputations"):
+                remedy += " That can distort effects and their intervals: consider imputations = 20."
+            found.append(f"Many values were missing, and imputed, for {shares}. {remedy}")
         if rare := [each.predictor.name for each in used if each.has_rare_level]:
             found.append(
-                f"A category of {', '.join(rare)} has fewer than five patients. Its odds ratio is unreliable, and "
+                f"A category of {', '.join(rare)} has fewer than five patients. Its effect is unreliable, and "
                 "says something about them. Merge it with another before sharing the model or this report."
             )
         found += [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
@@ -112,6 +171,11 @@ class Findings:
             "The model has been validated only on the data that it came from. Test it on patients from another "
             "place or time before it guides care.",
         ]
+
+    @cached_property
+    def instability(self) -> Instability | None:
+        drift = self.procedure.validation.drift
+        return None if drift is None else Instability.of(self.rows, self.procedure.fitted.predicted(self.rows), drift)
 
     def provenance(self) -> dict[str, Any]:
         return {"data": asdict(self.source), "seed": self.seed, "versions": versions()}
@@ -124,7 +188,9 @@ class Findings:
             "format_version": RESULTS_VERSION,
             "title": self.title,
             "n": len(self.rows),
-            "events": int(self.rows.outcome.sum()),
+            "outcome": self.rows.target.model_dump(mode="json", exclude_defaults=True)
+            | {"type": self.rows.target.type},
+            "events": self.events,
             "patients": self.rows.sampling.patients,
             "rows_read": self.rows_read,
             "left_out": self.left_out,
@@ -142,7 +208,11 @@ class Findings:
                 }
                 for name, model in self.models.items()
             },
+            **({"comparison": self.comparison.to_dict()} if self.comparison else {}),
+            **({"records": self.records.to_dict()} if self.records else {}),
+            "instability": self.instability.to_dict() if self.instability else None,
+            "leakage": self.leaks,
             "summary": self.summary,
-            "warnings": self.worries,
+            "warnings": self.alarms + self.worries,
             **self.provenance(),
         }

@@ -9,9 +9,12 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from chart2model.metrics.assessment import Assessment, Summary
 from chart2model.metrics.disclosure import shareable_groups, singles_out
 from chart2model.metrics.evaluation import Evaluation, Performance
-from chart2model.report import effect_plots, performance_plots, verdict, wording
+from chart2model.metrics.other_outcomes import GroupedPerformance
+from chart2model.report import effect_plots, model_plots, performance_plots, verdict, wording
+from chart2model.report.baseline import outcome_groups
 from chart2model.report.canvas import Picture, export, house_style
 from chart2model.report.findings import Findings
 from chart2model.report.forest import Forest
@@ -19,6 +22,12 @@ from chart2model.report.provenance import versions
 from chart2model.tables.files import write_files
 
 GROUPING_TITLES = {"c": "C: by deciles of risk", "h": "H: by fixed bands of risk"}
+LABELS = {
+    "bootstrap": "Corrected",
+    "cross-validation": "Cross-validated",
+    "split-sample": "Held out",
+    "labels-unused": "Model",
+}
 
 
 @dataclass(frozen=True)
@@ -28,48 +37,79 @@ class Report:
 
 
 def study_report(findings: Findings) -> Report:
-    validation, apparent = findings.procedure.validation, findings.procedure.apparent
-    label = {"bootstrap": "Corrected", "cross-validation": "Cross-validated", "split-sample": "Held out"}[
-        validation.method
-    ]
-    effects = findings.explanation.effects
+    validation, apparent, explanation = findings.procedure.validation, findings.procedure.apparent, findings.explanation
+    rows, effects, figures = findings.rows, explanation.effects, {}
+    is_chance = rows.target.type != "continuous"
     with house_style():
-        figures = {"effects": effect_plots.effects(effects[: effect_plots.MOST_PANELS])} if effects else {}
-        forest = Forest([contrast.odds_ratio for contrast in findings.explanation.contrasts])
-        context = {"findings": findings, "forest": forest, "most_panels": effect_plots.MOST_PANELS}
-        return _render("study.html", apparent, validation.performance, label, figures, True, **context)
+        if effects:
+            figures["effects"] = effect_plots.effects(effects[: effect_plots.MOST_PANELS], is_chance)
+        if len(explanation.importance) > 1:
+            shares = {rows.predictors[name].label or name: share for name, share in explanation.importance.items()}
+            figures["importance"] = model_plots.importance(shares)
+        if findings.instability:
+            figures["stability"] = model_plots.stability(findings.instability, is_chance)
+        context = {
+            "findings": findings,
+            "forest_of": lambda own: Forest([contrast.value for contrast in own.contrasts]),
+            "most_panels": effect_plots.MOST_PANELS,
+            "outcome_groups": outcome_groups(rows),
+        }
+        return _render(
+            "study.html", apparent, validation.performance, LABELS[validation.method], figures, True, **context
+        )
 
 
-def write_report(evaluation: Evaluation, path: str | Path, title: str = "Performance of predicted risks") -> None:
+def write_report(evaluation: Assessment, path: str | Path, title: str = "Performance of predicted risks") -> None:
     """Writes the HTML report for the result of `evaluate` or `validate`."""
     performance = evaluation.performance
-    summary = [verdict.who(evaluation.predictions, evaluation.outcome), *verdict.how_good(performance, "In these data")]
+    summary = [verdict.who(evaluation, evaluation.outcome), *verdict.how_good(performance, "In these data")]
     context = {"title": title, "summary": summary, "worries": verdict.worries(performance) + evaluation.notes}
     with house_style():
-        report = _render("evaluation.html", evaluation, performance, "Model", {}, False, **context)
+        report = _render("evaluation.html", evaluation, performance, "Model", {}, False, alarms=[], **context)
     write_files({Path(path): report.html.encode()})
+
+
+def _curves(given: Evaluation, main: Performance, label: str) -> tuple[dict[str, Figure], dict[str, Any]]:
+    """The figures for a risk, and what the page needs beside them."""
+    apparent = None if main is given.performance else given.performance
+    groups = {name: shareable_groups(given.predictions, test.groups) for name, test in given.hosmer_lemeshow.items()}
+    figures = {
+        "roc": performance_plots.roc(main, label, apparent),
+        "calibration": performance_plots.calibration(main, label, apparent),
+        "decision-curve": performance_plots.decision(main, label, apparent),
+    }
+    if groups:
+        figures["precision-recall"] = performance_plots.precision_recall(main, label, apparent)
+        titled = {GROUPING_TITLES[name]: each for name, each in groups.items()}
+        figures["calibration-groups"] = performance_plots.grouped_calibration(titled)
+    ranked = main.calibration.predictions if groups else given.predictions
+    return figures, {
+        "groups": groups,
+        "grouping_titles": GROUPING_TITLES,
+        "measures": main.thresholds.measures(given.beta),
+        "hidden_thresholds": [
+            singles_out(ranked, at) or singles_out(main.calibration.predictions, at) for at in main.thresholds.at
+        ],
+    }
 
 
 def _render(
     template: str,
-    given: Evaluation,
-    main: Performance,
+    given: Assessment,
+    main: Summary,
     label: str,
     figures: Mapping[str, Figure],
     with_pdf: bool,
     **context: Any,
 ) -> Report:
-    """`given` takes the risks as they are. `main` is the performance to lead with, which may be the same."""
-    apparent = None if main is given.performance else given.performance
-    groups = {name: shareable_groups(given.predictions, test.groups) for name, test in given.hosmer_lemeshow.items()}
-    figures = {
-        **figures,
-        "roc": performance_plots.roc(main, label, apparent),
-        "precision-recall": performance_plots.precision_recall(main, label, apparent),
-        "calibration": performance_plots.calibration(main, label, apparent),
-        "decision-curve": performance_plots.decision(main, label, apparent),
-        "calibration-groups": performance_plots.grouped_calibration({GROUPING_TITLES[n]: g for n, g in groups.items()}),
-    }
+    """`given` takes the predictions as they are. `main` is the performance to lead with, which may be the same."""
+    if isinstance(given, Evaluation) and isinstance(main, Performance):
+        curves, more = _curves(given, main, label)
+        figures, context = {**figures, **curves}, context | more
+    else:
+        grouped = main if isinstance(main, GroupedPerformance) else given.performance
+        assert isinstance(grouped, GroupedPerformance)
+        figures = {**figures, "calibration-groups": model_plots.grouped(grouped.groups, "rmse" not in main.metrics)}
     pictures = {name: export(figure, with_pdf) for name, figure in figures.items()}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("chart2model.report"),
@@ -88,14 +128,10 @@ def _render(
     html = environment.get_template(template).render(
         given=given,
         main=main,
-        apparent=apparent,
+        apparent=None if main is given.performance else given.performance,
         label=label,
-        groups=groups,
-        grouping_titles=GROUPING_TITLES,
-        measures=main.thresholds.measures(given.beta),
-        hidden_thresholds=[singles_out(main.calibration.predictions, at) for at in main.thresholds.at],
         pictures=pictures,
-        wordings=wording.METRICS,
+        wordings=wording.wordings_for(given),
         versions=versions(),
         next_table=count(1).__next__,
         next_figure=count(1).__next__,

@@ -26,7 +26,8 @@ def roc(main: Performance, label: str, apparent: Performance | None) -> Figure:
     _reference(axes, [0, 1], [0, 1], "Chance")
     if apparent:
         _apparent(axes, *points(apparent))
-    _band(axes, *points(main), f"{label}, c = {main.metrics['c_statistic'].estimate:.3f}")
+    name, area = ("AUC", main.metrics["auc"]) if "auc" in main.metrics else ("c", main.metrics["c_statistic"])
+    _band(axes, *points(main), f"{label}, {name} = {area.estimate:.3f}")
     scale(axes, "x", "1 − specificity", (0, 1), percent=True)
     scale(axes, "y", "Sensitivity", (0, 1.005), percent=True, steps=6)
     axes.legend(loc="lower right")
@@ -40,7 +41,7 @@ def precision_recall(main: Performance, label: str, apparent: Performance | None
         return sensitivity[steady], Curve(*(part[steady] for part in astuple(ppv)))
 
     figure, [axes] = panels()
-    prevalence = main.calibration.predictions.prevalence
+    prevalence = main.prevalence
     _reference(axes, [0, 1], [prevalence, prevalence], "Chance")
     if apparent:
         _apparent(axes, *points(apparent))
@@ -77,7 +78,7 @@ def calibration(main: Performance, label: str, apparent: Performance | None) -> 
 
 def decision(main: Performance, label: str, apparent: Performance | None) -> Figure:
     predictions = main.calibration.predictions
-    thresholds, prevalence = main.curves.at, predictions.prevalence
+    thresholds, prevalence = main.curves.at, main.prevalence
     last = min(max(calibration_grid(predictions)[-1], 1.5 * prevalence), 0.99)
     everyone = np.linspace(0, last, 60)
     figure, [axes] = panels()

@@ -5,31 +5,53 @@ import math
 import numpy as np
 
 from chart2model.errors import counted
-from chart2model.metrics.evaluation import Performance
-from chart2model.metrics.predictions import Predictions
-from chart2model.report.wording import percent
+from chart2model.metrics.assessment import Assessment, Summary
+from chart2model.metrics.evaluation import Evaluation, Performance
+from chart2model.metrics.metric import Metric
+from chart2model.metrics.survival_evaluation import SurvivalEvaluation
+from chart2model.report.wording import decimals_for, percent
 
 FEW_EVENTS = 100  # under this, estimates of performance are too imprecise to rely on
 SLOPE_TOLERANCE = 0.1
 
 
-def who(predictions: Predictions, outcome: str) -> str:
-    sampling, events = predictions.sampling, len(predictions.cases)
+def who(given: Assessment, outcome: str) -> str:
+    sampling = given.sampling
     people = counted(sampling.patients, "patient")
     if sampling.patients < sampling.size:
         people = f"{sampling.size:,} rows from {people}"
+    if isinstance(given, SurvivalEvaluation):
+        observed = given.timed.observed
+        rivals = f", and {observed.follow_up.competing.sum():,} a competing event" * observed.follow_up.has_competing
+        return (
+            f"Of {people}, {observed.follow_up.event.sum():,} had the event, {outcome}{rivals}. The risk by time "
+            f"{observed.horizon:g}, the horizon, was {percent(observed.risk.value)}."
+        )
+    if not isinstance(given, Evaluation):
+        return f"The outcome, {outcome}, was known for {people}."
+    events = len(given.predictions.cases)
     sentence = f"Of {people}, {events:,} ({percent(events / sampling.size)}) had the outcome, {outcome}."
     if sampling.weight is not None:
-        sentence += f" With the sampling weights, that is {percent(predictions.prevalence)}."
+        sentence += f" With the sampling weights, that is {percent(given.predictions.prevalence)}."
     return sentence
 
 
-def how_good(performance: Performance, basis: str) -> list[str]:
+def how_good(performance: Summary, basis: str) -> list[str]:
     """`basis` opens the first sentence, and says how the estimates were made."""
-    c, slope, ici = (performance.metrics[name] for name in ("c_statistic", "calibration_slope", "ici"))
+    metrics, c, slope = performance.metrics, _c(performance), performance.metrics["calibration_slope"]
+    if not isinstance(performance, Performance):
+        line = [f"The calibration slope is {slope:.2f}, where 1 is ideal."] * math.isfinite(slope.estimate)
+        if "r2" in metrics:
+            error = f"{metrics['rmse'].estimate:.{decimals_for(metrics['rmse'].estimate)}f}"
+            return [f"{basis}, R² is {metrics['r2']:.3f}, and the root mean squared error is {error}.", *line]
+        right = f"the likeliest level is the right one {metrics['accuracy'].estimate:.0%} of the time"
+        return [f"{basis}, the c-statistic is {c:.3f}, and {right}.", *line]
+    ici = metrics["ici"]
+    name, pair = "the c-statistic", "one with the outcome and one without, the first"
+    if "c_harrell" in metrics:
+        name, pair = "Harrell’s C", "the one who has the event first"
     sentences = [
-        f"{basis}, the c-statistic is {c:.3f}: of two patients, one with the outcome and one without, the first is "
-        f"given the higher risk {c.estimate:.0%} of the time.",
+        f"{basis}, {name} is {c:.3f}: of two patients, {pair} is given the higher risk {c.estimate:.0%} of the time.",
         f"Predicted risks are on average {100 * ici.estimate:.{1 if ici.estimate >= 0.01 else 2}f} "
         "percentage points from the observed risk"
         + (f", and the calibration slope is {slope:.2f}, where 1 is ideal." if math.isfinite(slope.estimate) else "."),
@@ -44,9 +66,29 @@ def how_good(performance: Performance, basis: str) -> list[str]:
     return sentences
 
 
-def worries(performance: Performance) -> list[str]:
-    metrics, predictions = performance.metrics, performance.calibration.predictions
-    c, slope, ratio = metrics["c_statistic"], metrics["calibration_slope"], metrics["observed_to_expected"]
+def _c(performance: Summary) -> Metric:
+    return performance.metrics["c_harrell" if "c_harrell" in performance.metrics else "c_statistic"]
+
+
+def worries(performance: Summary) -> list[str]:
+    found = _of_discrimination_and_slope(_c(performance), performance.metrics["calibration_slope"])
+    if not isinstance(performance, Performance):
+        return [each.replace("risks", "predictions") for each in found]
+    ratio, predictions = performance.metrics["observed_to_expected"], performance.calibration.predictions
+    if ratio.lower > 1 or ratio.upper < 1:
+        found.append(
+            f"Risks are too {'low' if ratio.estimate > 1 else 'high'} overall: observed / expected is {ratio:.2f}."
+        )
+    sampling = predictions.sampling
+    rarer = min(sampling.patients_among(predictions.outcome), sampling.patients_among(~predictions.outcome))
+    if rarer < FEW_EVENTS:
+        found.append(
+            f"Performance was measured on fewer than {FEW_EVENTS} patients with the rarer outcome, so it is imprecise."
+        )
+    return found
+
+
+def _of_discrimination_and_slope(c: Metric, slope: Metric) -> list[str]:
     found = []
     if c.upper < 0.5:
         found.append(
@@ -63,22 +105,12 @@ def worries(performance: Performance) -> list[str]:
         )
     elif slope.estimate > 1 + SLOPE_TOLERANCE and slope.lower > 1:
         found.append(f"The risks are too close to the average: the calibration slope is {slope:.2f}.")
-    if ratio.lower > 1 or ratio.upper < 1:
-        found.append(
-            f"Risks are too {'low' if ratio.estimate > 1 else 'high'} overall: observed / expected is {ratio:.2f}."
-        )
-    sampling = predictions.sampling
-    rarer = min(sampling.patients_among(predictions.outcome), sampling.patients_among(~predictions.outcome))
-    if rarer < FEW_EVENTS:
-        found.append(
-            f"Performance was measured on fewer than {FEW_EVENTS} patients with the rarer outcome, so it is imprecise."
-        )
     return found
 
 
 def _useful_thresholds(performance: Performance) -> tuple[float, float] | None:
     """The widest run of thresholds at which the model beats both defaults, by the lower limits of its intervals."""
-    if not performance.metrics["c_statistic"].lower > 0.5:
+    if not _c(performance).lower > 0.5:
         return None
     # Those above a threshold must have more than that risk, and those below it less. Unlike the intervals of net
     # benefit, these ones do not collapse where few patients lie on one side.

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from chart2model.metrics.assessment import Assessment
 from chart2model.metrics.metric import Metric
 
 
@@ -14,6 +15,10 @@ class Wording(NamedTuple):
 
 
 METRICS = {
+    "c_harrell": Wording("Discrimination", "Harrell’s C", "Over all follow-up: 0.5 is chance, 1 is perfect"),
+    "c_uno": Wording("Discrimination", "Uno’s C", "Up to the horizon, weighted for censoring"),
+    "auc": Wording("Discrimination", "Time-dependent AUC", "Events by the horizon against the rest"),
+    "royston_d": Wording("Discrimination", "Royston’s D", "Log hazard ratio between halves of risk"),
     "c_statistic": Wording("Discrimination", "C-statistic", "Area under the ROC curve: 0.5 is chance, 1 is perfect"),
     "average_precision": Wording("Discrimination", "Average precision", "Chance gives the share with the event"),
     "calibration_slope": Wording("Calibration", "Calibration slope", "Ideally 1; under 1, risks are too extreme"),
@@ -23,6 +28,10 @@ METRICS = {
     "e50": Wording("Calibration", "E50", "Median gap", 4),
     "e90": Wording("Calibration", "E90", "Nine in ten gaps are smaller", 4),
     "spiegelhalter_z": Wording("Calibration", "Spiegelhalter’s z", "Beyond ±1.96 suggests miscalibration", 2),
+    "r2": Wording("Overall", "R²", "Share of the variance explained"),
+    "rmse": Wording("Overall", "Root mean squared error", "In the units of the outcome"),
+    "mae": Wording("Overall", "Mean absolute error", "In the units of the outcome"),
+    "accuracy": Wording("Overall", "Accuracy", "How often the likeliest level is right"),
     "brier": Wording("Overall", "Brier score", "Mean squared error: lower is better", 4),
     "scaled_brier": Wording("Overall", "Scaled Brier score", "0 is no better than one risk for all"),
     "log_loss": Wording("Overall", "Log loss", "Lower is better", 4),
@@ -33,9 +42,30 @@ METRICS = {
     "deviance": Wording("Overall", "Deviance", "Twice the summed log loss", 0),
     "pearson": Wording("Overall", "Pearson statistic", "Near the number of rows if calibrated", 0),
     "c_difference": Wording("Against the other risks", "Difference in c-statistic", "Above 0 favours these risks"),
+    "auc_difference": Wording("Against the other risks", "Difference in AUC", "At the horizon"),
     "nri_continuous": Wording("Against the other risks", "Continuous NRI", "Net share moved the right way"),
     "idi": Wording("Against the other risks", "IDI", "Gain in Tjur’s R²", 4),
 }
+
+
+def wordings_for(given: Assessment) -> dict[str, Wording]:
+    """`METRICS`, reworded where an outcome that is not a risk gives a name another meaning."""
+    wordings, metrics = dict(METRICS), given.metrics
+    if "observed_to_expected" not in metrics:
+        ordered = "How often the higher outcome is ranked higher"
+        meaning = ordered if getattr(given, "ordered", True) else "Mean of each level against the rest"
+        wordings["c_statistic"] = METRICS["c_statistic"]._replace(meaning=meaning)
+        wordings["calibration_slope"] = METRICS["calibration_slope"]._replace(meaning="Ideally 1; under 1, too extreme")
+    if "rmse" in metrics:
+        wordings["calibration_intercept"] = Wording("Calibration", "Mean error", "Observed minus predicted: ideally 0")
+        for name in ("rmse", "mae", "calibration_intercept"):
+            wordings[name] = wordings[name]._replace(digits=decimals_for(metrics["rmse"].estimate))
+    return wordings
+
+
+def decimals_for(size: float) -> int:
+    """Enough for three significant digits."""
+    return min(max(2 - math.floor(math.log10(size or 1)), 0), 10)
 
 
 def as_percent(metric: Metric) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 
 from chart2model.errors import DataError
 from chart2model.fitting.arrays import Bools, Floats
-from chart2model.metrics.discrimination import c_statistic
-from chart2model.metrics.predictions import Predictions
 from chart2model.models import admission
+from chart2model.models.column import Column
+from chart2model.models.leakage import gives_away
 from chart2model.models.predictors import Category, Number, looks_like_codes, read_predictor
 from chart2model.tables.labels import LONGEST_LABEL_SHOWN, is_yes_or_no, read_labels, read_outcome
 from chart2model.tables.read import read_table
@@ -22,7 +22,6 @@ from chart2model.tables.table import Table
 OUTCOME_NAME = re.compile(r"(?i)outcome|death|died|dead|mortality|event|status|target|label|^y$|^case$|readmi|^day\d+$")
 FOLLOW_UP_NAME = re.compile(r"(?i)time$|^time|follow|^los$|length.of.stay|^days")
 SAMPLING_NAME = re.compile(r"(?i)^strat(?:um|a)$|^sampl(?:e|ing)[_ .]?weight$")
-GIVES_AWAY = 0.97  # the c-statistic of one column alone
 
 
 @dataclass
@@ -152,11 +151,7 @@ def _reason_to_pass_over(predictor: Number | Category, values: Floats, present: 
         and (np.abs(np.diff(np.sort(values))) == 1).mean() > 0.9
     ):
         return "it looks like a row number"
-    score = values[known]
-    if isinstance(predictor, Category):
-        level = score.astype(np.intp)
-        score = (np.bincount(level, events[known]) / np.maximum(np.bincount(level), 1))[level]
-    if known.any() and abs(c_statistic(Predictions.of(events[known], score)).value - 0.5) > GIVES_AWAY - 0.5:
+    if known.any() and gives_away(predictor, Column.of(values[~np.isnan(events)]), events[~np.isnan(events)] == 1):
         return "on its own it almost gives the outcome away"
     return None
 

@@ -1,22 +1,22 @@
 """The study file: what the user says, as plain data."""
 
-import tomllib
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
+from pydantic import Field, SerializeAsAny, ValidationError, model_validator
 
 from chart2model.errors import StudyError, suggestion
 from chart2model.models.admission import DesignColumns
 from chart2model.models.document import Document
+from chart2model.models.library import REGRESSIONS
 from chart2model.models.methods import METHODS
+from chart2model.models.outcomes import Label, OutcomeSection
 from chart2model.models.recipe import Recipe
-from chart2model.tables.read import read_text
 from chart2model.tables.settings import DateOrder, Decimal, Limits, ReadSettings
 from chart2model.validation.internal import ValidationPlan
 
+__all__ = ["DataSection", "OutcomeSection", "Study", "parse_study"]
+
 Part = TypeVar("Part", bound=Document)
-Label = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
 
 
 class DataSection(DesignColumns):
@@ -29,6 +29,9 @@ class DataSection(DesignColumns):
     levels: dict[str, list[Label]] = Field(default_factory=dict)
     labels: dict[str, str] = Field(default_factory=dict)
     units: dict[str, str] = Field(default_factory=dict)
+    sources: dict[str, list[str]] = Field(default_factory=dict)
+    automatic: list[str] = Field(default_factory=list)
+    unavailable: list[str] = Field(default_factory=list)
     incomplete: Literal["impute", "drop"] = "impute"
     missing: list[Label] = Field(default_factory=list)
     limits: Limits | None = None
@@ -41,18 +44,12 @@ class DataSection(DesignColumns):
         return ReadSettings(self.sheet, self.decimal, self.limits, self.date_order, tuple(self.missing))
 
 
-class OutcomeSection(Document):
-    column: str
-    event: Label | None = None
-    label: str | None = None
-
-
 class Study(Document):
     title: str = ""
     choose: str | None = None
     data: DataSection
     outcome: OutcomeSection
-    model: list[SerializeAsAny[Recipe]]
+    model: list[SerializeAsAny[Recipe]]  # with none, the default library
     validation: ValidationPlan
 
     @model_validator(mode="after")
@@ -60,37 +57,46 @@ class Study(Document):
         names = [recipe.title for recipe in self.model]
         if len(set(names)) < len(names):
             raise ValueError("give each [[model]] a name of its own")
-        if self.choose is not None and self.choose not in names:
+        if names and self.choose is not None and self.choose not in names:
             raise ValueError(f'choose is "{self.choose}", but the models are {", ".join(names)}')
-        if any(not (self.data.predictors if recipe.predictors is None else recipe.predictors) for recipe in self.model):
+        listed = [
+            (each.predictors if each.predictors is not None else self.data.predictors) or each.counts
+            for each in self.model
+        ]
+        if not all(listed or [self.data.predictors]):
             raise ValueError("name the candidate predictors, with predictors = [...] under [data]")
         return self
 
 
-def load_study(path: Path) -> Study:
-    try:
-        document = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise StudyError(
-            f"{path.name} is not valid TOML: {error}. Put text in straight quotation marks, "
-            "and write paths with forward slashes."
-        ) from None
-    return parse_study(document, path.name)
-
-
 def parse_study(document: dict[str, Any], source: str) -> Study:
     _refuse_unknown_keys(Study, document, source, "")
-    models = document.get("model") or [{}]
+    models = document.get("model") or []
     sections: dict[str, type[Document]] = {"data": DataSection, "outcome": OutcomeSection, "validation": ValidationPlan}
     parts: dict[str, Any] = {
         name: _parse(kind, document.get(name, {}), source, name) for name, kind in sections.items()
     }
-    parts["model"] = [_parse_recipe(each, source) for each in (models if isinstance(models, list) else [models])]
+    outcome = parts["outcome"]
+    kind = "time-to-event" if outcome.time else outcome.type or ("ordinal" if outcome.levels else None)
+    usual = REGRESSIONS[kind or "binary"].model_fields["method"].default
+    parts["model"] = [_parse_recipe(each, usual, source) for each in (models if isinstance(models, list) else [models])]
+    # A method that suits only one type of outcome says which this is.
+    only = [recipe.outcomes[0] for recipe in parts["model"] if len(recipe.outcomes) == 1]
+    if only and not outcome.time and not outcome.type and only[0] != "time-to-event":
+        parts["outcome"] = _parse(OutcomeSection, document["outcome"] | {"type": only[0]}, source, "outcome")
+    for recipe in parts["model"]:
+        if outcome.time or recipe.outcomes == ("time-to-event",):
+            recipe.check_outcome(kind or "binary")
     return _parse(Study, document | parts, source, "")
 
 
-def _parse_recipe(section: Any, source: str) -> Recipe:
-    method = str(section.get("method", "logistic")) if isinstance(section, dict) else "logistic"
+def _parse_recipe(section: Any, usual: str, source: str) -> Recipe:
+    if isinstance(section, Recipe):
+        return section
+    if hasattr(section, "predict_proba"):
+        from chart2model.models.learners.outside import OutsideRecipe
+
+        return OutsideRecipe(estimator=section, name=type(section).__name__)
+    method = str(section.get("method", usual)) if isinstance(section, dict) else usual
     if method not in METHODS:
         raise StudyError(
             f'{source}: model.method "{method}" is not known.{suggestion(method, METHODS)} '

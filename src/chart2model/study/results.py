@@ -1,17 +1,18 @@
 """A finished study, and the folder that it is saved as."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from chart2model.metrics.metric import Metric
 from chart2model.models.model import Model, Reading
-from chart2model.models.scoring import with_ids
+from chart2model.models.scoring import predicted_columns, with_ids
 from chart2model.report.baseline import exact_table
 from chart2model.report.findings import Findings
 from chart2model.study.cohort import Cohort
@@ -19,7 +20,24 @@ from chart2model.study.file import Study
 from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.tables.write import table_bytes
 
-SOMETIMES_WRITTEN = ("figures/effects.svg", "figures/effects.pdf", "patients/left-out.csv")
+if TYPE_CHECKING:
+    from chart2model.study.records import Prepared
+
+FIGURES = (
+    "effects",
+    "importance",
+    "stability",
+    "roc",
+    "precision-recall",
+    "calibration",
+    "calibration-groups",
+    "decision-curve",
+)
+SOMETIMES_WRITTEN = (
+    *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("svg", "pdf")),
+    "patients/left-out.csv",
+    "model.json",
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,7 @@ class Results:
     study: Study
     cohort: Cohort
     findings: Findings
+    prepared: "Prepared | None" = None
 
     @property
     def chosen(self) -> str:
@@ -43,24 +62,40 @@ class Results:
             "model": findings.chosen,
             "procedure": findings.models[findings.chosen].recipe.describe(),
             "n": len(findings.rows),
-            "events": int(findings.rows.outcome.sum()),
+            "events": findings.events,
             "performance": findings.procedure.validation.performance.metrics_dict(),
             **findings.provenance(),
         }
         reading = Reading(**{key: getattr(data, key) for key in Reading.model_fields})
-        return findings.explanation.model.model_copy(
-            update={"title": findings.title, "reading": reading, "origin": origin}
+        model = findings.explanation.model
+        records = self.prepared.saved(model.names) if self.prepared else None
+        return model.model_copy(
+            update={"title": findings.title, "reading": reading, "records": records, "origin": origin}
         )
 
     def predictions(self) -> pl.DataFrame:
-        """A row for each row analysed. `held_out_risk` comes from cross-validation or the split sample."""
+        """A row for each row analysed. `held_out_risk` comes from cross-validation or the split sample.
+
+        `instability` is how far the prediction moved, on average, when the model was refitted.
+        """
         procedure, rows, table = self.findings.procedure, self.findings.rows, self.cohort.admitted.table
-        frame = pl.DataFrame(
-            {"row": table.row_numbers, "outcome": rows.outcome.astype(int), "risk": procedure.fitted.risk(rows)}
-        )
-        if procedure.validation.held_out_risk is not None:
-            frame = frame.with_columns(held_out_risk=pl.Series(procedure.validation.held_out_risk, nan_to_null=True))
-        return with_ids(frame, table, self.study.data.id)
+        target, validation = rows.target, procedure.validation
+        columns = [table.row_numbers.alias("row"), pl.Series("outcome", rows.outcome.astype(int))]
+        if rows.follow_up:
+            columns[1] += 2 * pl.Series(rows.follow_up.competing.astype(int))
+            columns.append(pl.Series("time", rows.follow_up.time))
+        elif not target.is_risk:
+            columns[1] = (
+                pl.Series("outcome", target.levels).gather(rows.groups)
+                if target.levels
+                else pl.Series("outcome", rows.response)
+            )
+        columns += predicted_columns(target, procedure.fitted.predicted(rows))
+        if validation.held_out_risk is not None:
+            columns += predicted_columns(target, validation.held_out_risk, "held_out_")
+        if validation.drift is not None:
+            columns.append(pl.Series("instability", validation.drift))
+        return with_ids(with_ids(pl.DataFrame(columns), table, self.study.data.date), table, self.study.data.id)
 
     def to_dict(self) -> dict[str, Any]:
         return self.findings.to_dict()
@@ -70,7 +105,10 @@ class Results:
         from chart2model.report.pages import study_report  # matplotlib is slow to load
 
         folder, report = Path(out), study_report(self.findings)
-        tables = {"predictions.csv": self.predictions(), "baseline.csv": exact_table(self.findings.baseline)}
+        tables = {
+            "predictions.csv": self.predictions(),
+            "baseline.csv": exact_table(self.findings.rows, self.findings.baseline),
+        }
         if self.findings.left_out:
             numbers = self.cohort.whole_table.row_numbers.filter(~self.cohort.admitted.kept)
             tables["left-out.csv"] = pl.DataFrame({"row": numbers})
@@ -81,8 +119,9 @@ class Results:
             for kind, content in (("svg", picture.svg), ("pdf", picture.pdf))
             if content
         }
-        contents[folder / "model.json"] = _json(self.model.model_dump(mode="json"))
-        contents[folder / "results.json"] = _json(self.to_dict())
+        if self.findings.models[self.chosen].recipe.can_be_saved:
+            contents[folder / "model.json"] = as_json(self.model.model_dump(mode="json"))
+        contents[folder / "results.json"] = as_json(self.to_dict())
         contents[folder / "report.html"] = report.html.encode()
         for path in contents:
             refuse_to_overwrite(path, *inputs)
@@ -90,5 +129,7 @@ class Results:
         write_files(contents, private=[folder / "patients", *private], remove=outdated)
 
 
-def _json(document: dict[str, Any]) -> bytes:
-    return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
+def as_json(document: dict[str, Any]) -> bytes:
+    """Indented, but with each list of numbers on one line, since a forest has very many."""
+    text = json.dumps(document, indent=1, allow_nan=False)
+    return (re.sub(r"\[\n[-+.,e\d\s]+\]", lambda found: "".join(found[0].split()), text) + "\n").encode()

@@ -2,68 +2,102 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from threadpoolctl import threadpool_limits
 
-from chart2model.errors import StudyError
-from chart2model.models.choice import Choice
+from chart2model.errors import FitError, StudyError
+from chart2model.models.column import SparseBlock
+from chart2model.records.section import read_toml
 from chart2model.report.findings import Findings
-from chart2model.study.cohort import read_cohort
-from chart2model.study.file import load_study, parse_study
+from chart2model.study.cohort import Cohort, read_cohort
+from chart2model.study.file import Study, parse_study
+from chart2model.study.records_file import names_records
 from chart2model.study.results import Results
 from chart2model.tables.files import check_writable
-from chart2model.tables.read import Data
-from chart2model.validation.internal import fit_and_validate
+from chart2model.validation.internal import Validated, compare, fit_and_validate, validate_choice
 from chart2model.validation.workers import Progress, Workers, default_workers
+
+if TYPE_CHECKING:
+    from chart2model.study.records import Prepared
 
 
 def run(
     study: str | Path | dict[str, Any],
     out: str | Path | None = None,
     *,
-    data: "Data | None" = None,
+    data: Any = None,
+    block: SparseBlock | None = None,
+    tailoring: str | Path | None = None,
+    engine: Literal["local", "spark"] = "local",
     seed: int | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Results:
     """Fits and validates a study's models and, given `out`, writes the results to that folder.
 
-    `study` is a study file, or a dictionary of the same shape. `data` stands in for the table that it names.
-    The same seed gives the same results, whatever the number of workers.
+    `study` is a study file, or a dictionary of the same shape. `data` stands in for the table or records that it
+    names, and `block` adds sparse predictors to a table. The same seed gives the same results, whatever the number of
+    workers.
     """
-    settings = parse_study(study, "The study") if isinstance(study, dict) else load_study(Path(study))
+    document, name = (study, "The study") if isinstance(study, dict) else (read_toml(Path(study)), Path(study).name)
+    if out is not None:
+        check_writable(Path(out))
+    prepared: Prepared | None = None
+    if names_records(document):
+        from chart2model.study.records import prepare
+
+        prepared = prepare(study, records=data, tailoring=tailoring, engine=engine, workers=workers, progress=progress)
+        document, data, block = prepared.document, prepared.table, prepared.block
+    elif tailoring or engine != "local":
+        raise StudyError(
+            "Tailoring and engines are for a study of records, and this one is of a table. Leave them out."
+        )
+    settings = parse_study(document, name)
+    if seed is not None:
+        settings = settings.model_copy(update={"validation": settings.validation.model_copy(update={"seed": seed})})
     if data is None:
         if settings.data.table is None:
             raise StudyError('data.table is missing. Add table = "your-file.csv" under [data].')
         data = (Path() if isinstance(study, dict) else Path(study).parent) / Path(settings.data.table).expanduser()
-    if out is not None:
-        check_writable(Path(out))
-    cohort = read_cohort(settings, data)
-    rows = cohort.rows
-    plan = settings.validation if seed is None else settings.validation.model_copy(update={"seed": seed})
-    choice = Choice(recipes=cohort.recipes, seed=plan.seed)
-    plan = plan.suited_to(rows, choice.parameters_considered(rows))
-    pool = Workers(workers or default_workers(len(rows)), progress)
+    cohort = read_cohort(settings, data, block)
     # One thread inside each matrix product: sums then come out the same on any number of cores.
     with threadpool_limits(1):
-        models = {
-            recipe.title: fit_and_validate(recipe, rows, plan, replace(pool, task=f"Validating {recipe.title}"))
-            for recipe in cohort.recipes
-        }
-        if settings.choose or len(models) == 1:
-            procedure = models[settings.choose or cohort.recipes[0].title]
-        else:
-            procedure = fit_and_validate(choice, rows, plan, replace(pool, task="Validating the choice of model"))
-            procedure = procedure.no_better_than(models[procedure.fitted.name])
-        explanations = {name: model.fitted.explain() for name, model in models.items()}
-    title = settings.title or f"A model for {rows.target.title}"
-    origin, left_out = cohort.whole_table.origin, cohort.admitted.left_out
-    results = Results(
-        settings,
-        cohort,
-        Findings(title, origin, plan.seed, rows, left_out, models, explanations, procedure, cohort.admitted.remarks),
-    )
+        findings = _find(settings, cohort, Workers(workers or default_workers(len(cohort.rows)), progress))
+    results = Results(settings, cohort, replace(findings, records=prepared.findings if prepared else None), prepared)
     if out is not None:
-        results.save(out, inputs=[data, study])
+        results.save(out, inputs=[data, study, *(prepared.inputs if prepared else ())])
     return results
+
+
+def _find(study: Study, cohort: Cohort, pool: Workers) -> Findings:
+    rows, remarks, models = cohort.rows, list(cohort.admitted.remarks), dict[str, Validated]()
+    if study.choose and study.choose not in (names := [recipe.title for recipe in cohort.recipes]):
+        raise StudyError(f'choose is "{study.choose}", but the models are {", ".join(names)}.')
+    plan = study.validation.suited_to(rows, cohort.recipes)
+    for recipe in cohort.recipes:
+        try:
+            models[recipe.title] = fit_and_validate(
+                recipe, rows, plan, replace(pool, task=f"Validating {recipe.title}")
+            )
+        except FitError as error:
+            if study.model or recipe.title == study.choose or (recipe is cohort.recipes[-1] and not models):
+                raise
+            remarks.append(f'The default library\'s "{recipe.title}" was left out. {error}')
+    every = list(models.values())
+    comparison = compare(every, rows, plan) if len(every) > 1 else None
+    procedure = models[study.choose or (comparison.recommended.name if comparison else every[0].recipe.title)]
+    if comparison and not study.choose:
+        procedure = validate_choice(every, procedure, rows, plan, replace(pool, task="Validating the choice of model"))
+    return Findings(
+        study.title or f"A model for {rows.target.title}",
+        cohort.whole_table.origin,
+        plan.seed,
+        rows,
+        cohort.admitted.left_out,
+        models,
+        {name: model.fitted.explain() for name, model in models.items()},
+        procedure,
+        remarks,
+        comparison,
+    )

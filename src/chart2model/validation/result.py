@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats
-from chart2model.metrics.evaluation import Performance
+from chart2model.metrics.assessment import Summary
 from chart2model.metrics.metric import finite
 from chart2model.models.recipe import Fitted, Notice, Recipe
 from chart2model.models.rows import Rows
@@ -23,8 +25,8 @@ class Refit:
 
 
 def refit(recipe: Recipe, rows: Rows, like: Fitted) -> tuple[Fitted | None, Refit]:
-    if rows.outcome.all() or not rows.outcome.any():
-        return None, Refit(frozenset([Notice.ONE_OUTCOME]))
+    if not rows.has_every_outcome:
+        return None, Refit(frozenset([Notice.ABSENT_OUTCOME if rows.target.levels else Notice.ONE_OUTCOME]))
     try:
         fitted = recipe.fit(rows, like)
     except FitError:
@@ -41,15 +43,32 @@ def check_enough_were_fitted(refits: Sequence[Refit]) -> None:
         )
 
 
+class Drift:
+    """Each row's instability (Riley and Collins, 2023). With levels, it is that of the level that moves most."""
+
+    def __init__(self, predicted: Floats) -> None:
+        self.predicted, self.total, self.count = predicted, np.zeros(len(predicted)), 0
+
+    def add(self, refitted: Floats) -> None:
+        gaps = np.abs(refitted - self.predicted)
+        self.total += gaps if gaps.ndim == 1 else gaps.max(axis=1)
+        self.count += 1
+
+    @property
+    def mean(self) -> Floats:
+        return self.total / max(self.count, 1)
+
+
 @dataclass(frozen=True)
 class Validation:
     method: str
     description: str
     unit: str  # what one refit is called
-    performance: Performance
+    performance: Summary
     refits: Sequence[Refit]
     held_out_risk: Floats | None = None  # NaN for rows that were never held out
     optimism: dict[str, dict[str, float]] = field(default_factory=dict)
+    drift: Floats | None = None  # how far each row's prediction moved, on average, when the model was refitted
 
     @property
     def notices(self) -> dict[Notice, int]:

@@ -1,13 +1,13 @@
 """Runs resamples side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from chart2model.text.sharing import usable_cores
+from chart2model.text.sharing import in_order, usable_cores
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and how much there is
@@ -24,19 +24,18 @@ class Workers:
     progress: Progress | None = None
     task: str = "Validating"
 
-    def map(self, work: Callable[[int], Result], total: int) -> list[Result]:
+    def each(self, work: Callable[[int], Result], total: int) -> Iterator[Result]:
+        """The results in order, so that sums over them do not depend on the workers."""
         # Freeing one large block makes glibc keep its memory, instead of asking the system again in every resample.
         np.empty(30 * 2**20, np.uint8)
-        results: list[Result] = []
         with ThreadPoolExecutor(self.count) as pool:
             try:
-                for result in pool.map(work, range(total)):
-                    results.append(result)
+                for done, result in enumerate(in_order(pool, work, range(total), 4 * self.count), 1):
                     if self.progress:
-                        self.progress(self.task, len(results), total)
+                        self.progress(self.task, done, total)
+                    yield result
             finally:
                 pool.shutdown(cancel_futures=True)
-        return results
 
 
 def default_workers(rows: int) -> int:

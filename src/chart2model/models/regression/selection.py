@@ -7,7 +7,7 @@ from typing import Literal
 
 from chart2model.metrics.hosmer_lemeshow import chi_square_p
 from chart2model.models.explanation import Step, TermTest
-from chart2model.models.regression import TermFit
+from chart2model.models.regression.design import TermFit
 from chart2model.models.terms import Term, term_name
 
 Direction = Literal["backward", "forward", "both", "fast-backward"]
@@ -25,13 +25,12 @@ class Rule:
         if test.df == 0:
             return -math.inf
         if self.criterion in ("aic", "bic"):
-            patients = float(fit.regression.rows.sampling.copies_of_patient.sum())
-            return test.chi_square - test.df * (2 if self.criterion == "aic" else math.log(patients))
+            return test.chi_square - test.df * (2 if self.criterion == "aic" else math.log(fit.regression.family.size))
         # A p-value too small to store has a logarithm near minus half its chi-square.
         significance = math.log(self.p_value) - (math.log(test.p) if test.p > 0 else -test.chi_square / 2)
         if self.criterion == "p-value":
             return significance
-        ratios, (low, high) = fit.log_odds_ratios(term), self.odds_ratio
+        ratios, (low, high) = fit.log_ratios(term), self.odds_ratio
         size = float(max(ratios.max() - math.log(high), math.log(low) - ratios.min()))
         return size if self.criterion == "effect-size" or size <= 0 < significance else significance
 
@@ -60,7 +59,11 @@ def _try(current: TermFit, term: Term, rule: Rule) -> tuple[float, TermFit, Step
     other = current.refit(list(set(current.terms) ^ {term}))
     larger, smaller = (other, current) if added else (current, other)
     ratio = max(2 * (larger.plain.loglik - smaller.plain.loglik), 0)
-    test = _test(term, ratio / larger.design_effect(larger.positions(term)), len(larger.columns) - len(smaller.columns))
+    test = _test(
+        term,
+        ratio / larger.design_effect(larger.positions(term)),
+        len(larger.plain.estimates) - len(smaller.plain.estimates),
+    )
     merit = rule.merit(test, larger, term)
     return merit if added else -merit, other, Step(added, test)
 

@@ -1,4 +1,4 @@
-"""A logistic regression's design matrix, and its fits on any subset of the terms."""
+"""A regression's design matrix, and its fits on any subset of the terms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,34 +10,39 @@ import numpy as np
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.firth import FirthPoint, fit_firth
-from chart2model.fitting.logistic import Likelihood, LogisticFit, fit_logistic
+from chart2model.fitting.logistic import Likelihood
+from chart2model.fitting.newton import Fit
 from chart2model.models.column import Columns
-from chart2model.models.rows import Rows
+from chart2model.models.regression.families import Family
 from chart2model.models.terms import Expansion, Term
 
 
 class Regression:
-    def __init__(self, rows: Rows, values: Columns, expansion: Expansion, terms: Sequence[Term], tolerance: float):
-        self.rows, self.expansion, self.terms, self.tolerance = rows, expansion, tuple(terms), tolerance
+    def __init__(self, family: Family, values: Columns, expansion: Expansion, terms: Sequence[Term]):
+        self.family, self.rows, self.values = family, family.rows, values
+        self.expansion, self.terms = expansion, tuple(terms)
         self.names = ["Intercept", *(name for term in terms for name in expansion.names(term))]
         ends = np.cumsum([1, *(len(expansion.names(term)) for term in terms)])
         self.blocks = {term: np.arange(start, end) for term, start, end in zip(terms, ends, ends[1:], strict=False)}
-        self.x = expansion.matrix(terms, values, len(rows))
+        self.x = expansion.matrix(terms, values, len(self.rows))
         # Centring keeps the information well conditioned, and the intercept steady as terms come and go.
-        self.centres = self.x @ rows.sampling.mass / rows.sampling.rows
+        self.centres = self.x @ self.rows.sampling.mass / self.rows.sampling.rows
         self.centres[0] = 0
         self.x -= self.centres[:, None]
 
     def fit(self, terms: Sequence[Term], start: Floats | None = None) -> "TermFit":
         """`start` has a coefficient for every column of the whole design."""
         terms = tuple(term for term in self.terms if term in terms)
-        columns = np.concatenate([[0], *(self.blocks[term] for term in terms)]).astype(np.intp)
+        columns = np.concatenate([[0] * self.family.has_intercept, *(self.blocks[t] for t in terms)]).astype(np.intp)
         x = self.x if len(columns) == len(self.x) else self.x[columns]
-        likelihood = Likelihood(x, self.rows.outcome, self.rows.sampling.mass)
-        fit = fit_logistic(likelihood, None if start is None else start[columns], self.tolerance)
+        fit = self.family.fit(x, None if start is None else start[columns])
         if not fit.converged:
             raise FitError("The regression did not converge. Look for extreme values, or use fewer predictors.")
         return TermFit(self, terms, columns[fit.estimable], fit)
+
+    def linear(self, coefficients: Floats) -> Floats:
+        """For uncentred coefficients."""
+        return coefficients @ self.x + coefficients @ self.centres
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class TermFit:
     regression: Regression
     terms: tuple[Term, ...]
     columns: Ints  # the design's columns that were estimated
-    plain: LogisticFit
+    plain: Fit
 
     @property
     def separated(self) -> bool:
@@ -53,41 +58,55 @@ class TermFit:
 
     @cached_property
     def firth(self) -> FirthPoint:
-        point, converged = fit_firth(self.plain.likelihood, tolerance=self.regression.tolerance)
+        assert isinstance(self.plain.likelihood, Likelihood)
+        point, converged = fit_firth(self.plain.likelihood, tolerance=self.regression.family.tolerance)
         if not converged:
             raise FitError("Firth's regression did not converge. Look for extreme values, or use fewer predictors.")
         return point
 
     @cached_property
-    def finite(self) -> LogisticFit:
-        """The fit itself or, under separation, Firth's."""
-        return replace(self.plain, coefficients=self.firth.coefficients) if self.separated else self.plain
+    def finite(self) -> Fit:
+        """The fit itself or, under separation, Firth's for a yes-or-no outcome and a weak prior's for the others."""
+        if not self.separated:
+            return self.plain
+        if isinstance(self.plain.likelihood, Likelihood):
+            return replace(self.plain, estimates=self.firth.coefficients)
+        fit = self.plain.restrained()
+        if not fit.converged or fit.escape is not None:
+            raise FitError("The regression has no finite estimates. Merge rare categories, or use fewer predictors.")
+        return fit
 
     @cached_property
     def covariance(self) -> Floats:
         return self.finite.covariance(self.regression.rows.sampling)
 
     def positions(self, *terms: Term) -> Ints:
-        """Where some terms' coefficients are in this fit."""
+        """Where some terms' coefficients are among this fit's estimates."""
         wanted = np.zeros(len(self.regression.x), dtype=bool)
         for term in terms:
             wanted[self.regression.blocks[term]] = True
-        return np.flatnonzero(wanted[self.columns])
+        return np.flatnonzero(np.tile(wanted[self.columns], self.regression.family.equations))
 
-    def spread(self, coefficients: Floats) -> Floats:
-        """Over every column of the design, with zeros for those not estimated."""
-        everything = np.zeros(len(self.regression.x))
-        everything[self.columns] = coefficients
+    def spread(self, estimates: Floats) -> Floats:
+        """A row for each equation, over every column of the design, with zeros for those not estimated."""
+        equations = self.regression.family.equations
+        everything = np.zeros((equations, len(self.regression.x)))
+        everything[:, self.columns] = estimates[: equations * len(self.columns)].reshape(equations, -1)
         return everything
+
+    def uncentred(self, estimates: Floats) -> Floats:
+        coefficients = self.spread(estimates)
+        coefficients[:, 0] -= coefficients @ self.regression.centres
+        return coefficients
 
     def refit(self, terms: Sequence[Term]) -> "TermFit":
         """Starts where the quadratic approximation around this fit says that the answer is."""
         if self.separated:
             return self.regression.fit(terms)
         dropped = self.positions(*(term for term in self.terms if term not in terms))
-        start, covariance = self.plain.coefficients, self.plain.model_covariance
+        start, covariance = self.plain.estimates, self.plain.model_covariance
         start = start - covariance[:, dropped] @ np.linalg.solve(covariance[np.ix_(dropped, dropped)], start[dropped])
-        return self.regression.fit(terms, self.spread(start))
+        return self.regression.fit(terms, self.spread(start)[0])
 
     def design_effect(self, positions: Ints) -> float:
         """Rao and Scott's mean design effect, by which a chi-square for these coefficients is divided."""
@@ -101,16 +120,16 @@ class TermFit:
     def wald(self, *terms: Term) -> tuple[float, int]:
         """The chi-square for some terms together, and its degrees of freedom."""
         positions = self.positions(*terms)
-        estimates = self.finite.coefficients[positions]
+        estimates = self.finite.estimates[positions]
         covariance = self.finite.model_covariance[np.ix_(positions, positions)]
         return float(estimates @ np.linalg.solve(covariance, estimates)) / self.design_effect(positions), len(positions)
 
-    def log_odds_ratios(self, term: Term) -> Floats:
+    def log_ratios(self, term: Term) -> Floats:
         """For each level against the reference, or from the lower quartile to the upper."""
         expansion = self.regression.expansion
         changes = [
             [np.diff(expansion.basis(name, np.array(pair)))[:, 0] for pair in expansion.predictors[name].contrasts]
             for name in term
         ]
-        coefficients = self.spread(self.finite.coefficients)[self.regression.blocks[term]]
-        return np.array([reduce(np.multiply.outer, parts).ravel() @ coefficients for parts in product(*changes)])
+        coefficients = self.spread(self.finite.estimates)[:, self.regression.blocks[term]]
+        return np.array([coefficients @ reduce(np.multiply.outer, parts).ravel() for parts in product(*changes)])

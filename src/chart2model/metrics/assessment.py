@@ -1,0 +1,85 @@
+"""What is measured about predictions of any kind of outcome."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import polars as pl
+
+from chart2model.errors import counted
+from chart2model.fitting.sampling import Sampling
+from chart2model.metrics.metric import Metric, Statistic
+from chart2model.tables.table import Origin
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Metrics, however they were estimated."""
+
+    metrics: dict[str, Metric]
+
+    def metrics_dict(self) -> dict[str, Any]:
+        return {name: metric.to_dict() for name, metric in self.metrics.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment(ABC):
+    """The performance of predictions taken as given. Each part is worked out when it is first used."""
+
+    headline: ClassVar[tuple[str, ...]]  # the metrics to lead with; the first is the one that sums it up
+    # Pooling folds would rank one model's predictions against another's, which biases these downwards.
+    ranking: ClassVar[tuple[str, ...]]
+
+    left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
+    remarks: Sequence[str] = ()
+    source: Origin | None = None
+    outcome: str = "the event"
+
+    @property
+    @abstractmethod
+    def sampling(self) -> Sampling: ...
+
+    @cached_property
+    @abstractmethod
+    def statistics(self) -> dict[str, Statistic]:
+        """Those that keep their meaning from one sample to the next, and so can be validated."""
+
+    @cached_property
+    @abstractmethod
+    def performance(self) -> Summary: ...
+
+    @property
+    def n(self) -> int:
+        return self.sampling.size
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return self.performance.metrics
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader needs to know before quoting the numbers."""
+        left_out = [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
+        return [*left_out, *self.remarks, *self.cautions()]
+
+    def cautions(self) -> list[str]:
+        return []
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame([{"metric": name, **metric.to_dict()} for name, metric in self.metrics.items()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Exact, small counts included. What is meant for sharing is the report."""
+        return {
+            "n": self.n,
+            "patients": self.sampling.patients,
+            "left_out": self.left_out,
+            "metrics": self.performance.metrics_dict(),
+            "notes": self.notes,
+        }
+
+
+def as_metrics(statistics: dict[str, Statistic]) -> dict[str, Metric]:
+    return {name: statistic.metric() for name, statistic in statistics.items()}

@@ -1,0 +1,1 @@
+"""Methods that tune themselves: penalised regression, trees, networks, the Super Learner and PheNorm."""

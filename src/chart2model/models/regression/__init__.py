@@ -1,0 +1,1 @@
+"""Regressions: their terms, selection, inference and saved forms."""
