@@ -1,0 +1,1 @@
+"""Stage 2: the gold standard, from sampling charts to their labels and weights."""

@@ -1,0 +1,1 @@
+"""The chart review app: parse a request, call the library, show."""
