@@ -10,6 +10,7 @@ from chart2model.cli.notes_score import score
 from chart2model.cli.notes_suggest import suggest
 from chart2model.cli.notes_timeline import timeline
 from chart2model.cli.notes_train import train
+from chart2model.cli.records_options import EngineName
 from chart2model.errors import counted
 from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.settings import ReadSettings
@@ -24,11 +25,13 @@ def mentions(
     out: shared.TableOut,
     lexicon: shared.LexiconFile = None,
     workers: shared.Workers = None,
+    engine: EngineName = "local",
 ) -> None:
     """Find terms, each with its section and whether it is negated, uncertain, past, hypothetical or someone else's."""
     from chart2model.text import write_mentions
 
-    print(f"Wrote {counted(write_mentions(notes, terms, out, lexicon=lexicon, workers=workers), 'mention')} to {out}.")
+    count = write_mentions(notes, terms, out, lexicon=lexicon, workers=workers, engine=engine)
+    print(f"Wrote {counted(count, 'mention')} to {out}.")
 
 
 @notes_app.command()
@@ -76,12 +79,15 @@ def risk_factors(
     lexicon: shared.LexiconFile = None,
     workers: shared.Workers = None,
     date_order: shared.DateOrder = None,
+    engine: EngineName = "local",
 ) -> None:
     """Tag heart-disease risk factors and their times, with the evidence."""
     from chart2model.text import write_risk_factors
 
     settings = ReadSettings(date_order=date_order)
-    count = write_risk_factors(notes, out, model=model, lexicon=lexicon, workers=workers, settings=settings)
+    count = write_risk_factors(
+        notes, out, model=model, lexicon=lexicon, workers=workers, settings=settings, engine=engine
+    )
     print(f"Wrote {counted(count, 'file' if out.is_dir() else 'tag')} to {out}.")
 
 

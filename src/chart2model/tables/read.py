@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TextIO, TypeAlias, cast
 
@@ -27,6 +28,7 @@ Data: TypeAlias = "str | Path | Table | pl.DataFrame | pandas.DataFrame"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 PART_SIZE = 2**22
+SAS_PART_ROWS = 1_000_000
 PARQUET_PART_SIZE = 2**25  # larger, since each part decodes its row group afresh
 
 
@@ -51,6 +53,9 @@ def read_in_parts(data: Data, settings: ReadSettings | None = None, expect: Sequ
     """As `read_table`, for tables that need not fit in memory. The parts have no fingerprint."""
     settings = settings or ReadSettings()
     path = Path(data) if isinstance(data, str | Path) else None
+    if path and format_of(path) == ".sas7bdat":
+        yield from _numbered(path.name, _sas_parts(path), settings)
+        return
     if path is None or not path.is_file() or format_of(path) in (*WORKBOOKS, *statistical.READERS):
         yield read_table(data, settings, expect)
         return
@@ -158,6 +163,15 @@ def _parquet_parts(path: Path) -> Iterator[pl.DataFrame]:
             yield part
             done += part.height
             rows = max(int(PARQUET_PART_SIZE * part.height / max(part.estimated_size(), 1)), 1)
+
+
+def _sas_parts(path: Path) -> Iterator[pl.DataFrame]:
+    for done in count(0, SAS_PART_ROWS):
+        part = statistical.read_statistical(path, row_offset=done, row_limit=SAS_PART_ROWS)
+        if part.height or not done:
+            yield part
+        if part.height < SAS_PART_ROWS:
+            return
 
 
 def _numbered(source: str, frames: Iterable[pl.DataFrame], settings: ReadSettings) -> Iterator[Table]:

@@ -15,7 +15,7 @@ READERS = {
 }
 
 
-def read_statistical(path: Path) -> pl.DataFrame:
+def read_statistical(path: Path, **rows: int) -> pl.DataFrame:
     try:
         import pyreadstat
     except ImportError as error:
@@ -23,7 +23,7 @@ def read_statistical(path: Path) -> pl.DataFrame:
             f'{path.name}: SAS, Stata and SPSS files need an extra. In your clone, run: pip install ".[stat-files]"'
         ) from error
     try:
-        frame, metadata = getattr(pyreadstat, READERS[path.suffix.lower()])(str(path), output_format="polars")
+        frame, metadata = getattr(pyreadstat, READERS[path.suffix.lower()])(str(path), output_format="polars", **rows)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise DataError(f"{path.name} is damaged, or is not a {path.suffix} file. Export it again.") from error
     # Labels on only some values mark special codes in a numeric column, which must stay numeric.

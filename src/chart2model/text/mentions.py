@@ -1,7 +1,8 @@
 """Finds a dictionary's terms in notes, each with its section and flags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from chart2model.text.engine.scope import FLAGS
 from chart2model.text.engine.tokens import Array
 from chart2model.text.lexicon import Lexicon, load_lexicon
 from chart2model.text.note import Note
+from chart2model.text.processes import Engine, on_spark
 from chart2model.text.reader import Parsed, Reader, by_note_type
 from chart2model.text.sharing import in_order, usable_cores
 from chart2model.text.sources import read_notes
@@ -71,6 +73,7 @@ def find_mentions(
     lexicon: str | Path | None = None,
     workers: int | None = None,
     settings: ReadSettings | None = None,
+    engine: Engine = "local",
 ) -> pl.DataFrame:
     """Every mention of the terms. `start` and `end` count code points in the note's original text.
 
@@ -78,7 +81,7 @@ def find_mentions(
     >>> find_mentions(notes, ["hives", "wheeze"]).select("concept", "start", "negated").rows()
     [('wheeze', 0, False), ('hives', 15, True)]
     """
-    return pl.concat(_mentions(notes, terms, lexicon, workers, settings))
+    return pl.concat(_mentions(notes, terms, lexicon, workers, settings, engine))
 
 
 def write_mentions(
@@ -89,25 +92,38 @@ def write_mentions(
     lexicon: str | Path | None = None,
     workers: int | None = None,
     settings: ReadSettings | None = None,
+    engine: Engine = "local",
 ) -> int:
     """As `find_mentions`, in constant memory. Gives the number of rows."""
     check_format(Path(out))
     refuse_to_overwrite(Path(out), notes, terms, lexicon)
-    return write_in_parts(_mentions(notes, terms, lexicon, workers, settings), Path(out))
+    return write_in_parts(_mentions(notes, terms, lexicon, workers, settings, engine), Path(out))
 
 
 def _mentions(
-    source: Data, terms: Terms, lexicon: str | Path | None, workers: int | None, settings: ReadSettings | None
+    source: Data,
+    terms: Terms,
+    lexicon: str | Path | None,
+    workers: int | None,
+    settings: ReadSettings | None,
+    engine: Engine,
 ) -> Iterator[pl.DataFrame]:
-    finder = MentionFinder(read_terms(terms), load_lexicon(lexicon))
+    prepare = partial(_finding, read_terms(terms), load_lexicon(lexicon))
+    if engine == "spark":
+        yield from on_spark(prepare, source)
+        return
+    threads = workers or usable_cores()
+    batches = read_notes(source, settings, dated=False, size=max(IN_HAND // threads, SMALLEST_BATCH))
+    with ThreadPoolExecutor(threads) as pool:
+        yield from in_order(pool, prepare(), batches, threads)
+
+
+def _finding(terms: pl.DataFrame, lexicon: Lexicon) -> Callable[[list[Note]], pl.DataFrame]:
+    finder = MentionFinder(terms, lexicon)
 
     def find(notes: list[Note]) -> pl.DataFrame:
         found = finder.find(notes)
         ids = pl.Series("note_id", [note.note_id for note in notes], pl.String)
         return found.select(ids.gather(found["row"]), pl.exclude("row"))
 
-    threads = workers or usable_cores()
-    with ThreadPoolExecutor(threads) as pool:
-        yield from in_order(
-            pool, find, read_notes(source, settings, dated=False, size=max(IN_HAND // threads, SMALLEST_BATCH)), threads
-        )
+    return find

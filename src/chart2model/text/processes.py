@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
@@ -12,9 +12,21 @@ from chart2model.text.sharing import in_order, usable_cores
 from chart2model.text.sources import read_notes
 
 Result = TypeVar("Result")
+Engine = Literal["local", "spark"]
 
 BATCH_SIZE = 400_000  # characters
 BATCHES_WORTH_PROCESSES = 25
+
+
+def on_spark(prepare: Callable[[], Callable[[list[Note]], Result]], records: Data) -> Iterator[Result]:
+    """As `over_batches`, with a shard of the records for each batch."""
+    from chart2model.records.spark_notes import notes_on_spark
+
+    def prepare_for_rows() -> Callable[[Any], Result]:
+        work = prepare()
+        return lambda rows: work([Note(*row) for row in rows])
+
+    return notes_on_spark(prepare_for_rows, records)
 
 
 def over_batches(

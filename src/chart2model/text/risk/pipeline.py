@@ -13,7 +13,7 @@ from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.write import check_format, write_in_parts
 from chart2model.text.lexicon import load_lexicon
-from chart2model.text.processes import over_batches
+from chart2model.text.processes import Engine, on_spark, over_batches
 from chart2model.text.risk.batch import Job, Result, Tagging, as_rows, as_xml
 from chart2model.text.risk.tagger import load_tagger
 from chart2model.text.risk.tags import Reading, tags_by_rule
@@ -40,6 +40,7 @@ def risk_factors(
     lexicon: str | Path | None = None,
     workers: int | None = None,
     settings: ReadSettings | None = None,
+    engine: Engine = "local",
 ) -> pl.DataFrame:
     """Each note's tags, as in the 2014 i2b2/UTHealth task, with their evidence. `model` is a file from `train`.
 
@@ -47,7 +48,9 @@ def risk_factors(
     >>> risk_factors(notes).select("indicator", "time").rows()
     [('metformin', 'after'), ('never', None), ('not present', None)]
     """
-    return pl.concat(map(_frame, _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings)))
+    return pl.concat(
+        map(_frame, _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings, engine))
+    )
 
 
 def write_risk_factors(
@@ -58,6 +61,7 @@ def write_risk_factors(
     lexicon: str | Path | None = None,
     workers: int | None = None,
     settings: ReadSettings | None = None,
+    engine: Engine = "local",
 ) -> int:
     """As `risk_factors`, in constant memory. Gives the number of rows, or of files.
 
@@ -67,7 +71,7 @@ def write_risk_factors(
     refuse_to_overwrite(out, notes, model, lexicon)
     if out.suffix and not out.is_dir():
         check_format(out)
-        rows = _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings)
+        rows = _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings, engine)
         return write_in_parts(map(_frame, rows), out)
     if out.is_dir() and any(out.iterdir()):
         raise UserError(
@@ -76,7 +80,7 @@ def write_risk_factors(
     names: set[str] = set()
 
     def files() -> Iterator[tuple[Path, bytes]]:
-        for batch in _batches(notes, partial(as_xml, _tagging(model)), lexicon, workers, settings):
+        for batch in _batches(notes, partial(as_xml, _tagging(model)), lexicon, workers, settings, engine):
             for name, content in batch:
                 names.add(name)
                 yield out / name, content
@@ -99,6 +103,7 @@ def _batches(
     lexicon: str | Path | None,
     workers: int | None,
     settings: ReadSettings | None,
+    engine: Engine = "local",
 ) -> Iterator[Result]:
     job = Job(load_lexicon(lexicon), settings.date_order if settings else None, finish)
-    return over_batches(job, notes, settings, workers)
+    return on_spark(job, notes) if engine == "spark" else over_batches(job, notes, settings, workers)
