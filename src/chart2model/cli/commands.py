@@ -53,6 +53,8 @@ def init(
     out: Annotated[Path, Option(metavar="FILE", help="The study file to write; - prints it.")] = Path("study.toml"),
     outcome: Annotated[str | None, Option(metavar="COL", help="The outcome. Otherwise it is guessed.")] = None,
     event: shared.Event = None,
+    time: shared.Time = None,
+    horizon: shared.Horizon = None,
     sheet: shared.Sheet = None,
     decimal: shared.DecimalMark = None,
     limits: shared.LimitRule = None,
@@ -64,7 +66,13 @@ def init(
     if out.exists():
         raise UserError(f"{out} already exists, and would be overwritten. Choose another name with --out.")
     text = init(
-        data, outcome=outcome, event=event, folder=out.parent, settings=shared.reading(sheet, decimal, limits, missing)
+        data,
+        outcome=outcome,
+        event=event,
+        time=time,
+        horizon=horizon,
+        folder=out.parent,
+        settings=shared.reading(sheet, decimal, limits, missing),
     )
     if str(out) == "-":
         print(text, end="")
@@ -85,7 +93,13 @@ def run(
 ) -> None:
     """Fit and validate a study's models, and write the report."""
     from chart2model import run
+    from chart2model.study.opening import has_no_labels
 
+    if has_no_labels(study):
+        from chart2model.study.unlabelled import run_without_labels
+
+        show.unlabelled(run_without_labels(study, out, seed=seed).to_dict(), json, out)
+        return
     with show.progress() as progress:
         results = run(study, out, tailoring=tailoring, engine=engine, seed=seed, workers=workers, progress=progress)
     if json:

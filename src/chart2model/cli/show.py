@@ -58,6 +58,14 @@ def study(results: "Results", out: Path) -> None:
     print(f"\nOpen {out / 'report.html'}. The model is {out / 'model.json'}.")
 
 
+def unlabelled(results: dict[str, Any], in_json: bool, out: Path) -> None:
+    if in_json:
+        as_json(results)
+        return
+    bullets(results["warnings"])
+    print(f"\nOpen {out / 'report.html'}. The risks are in {out / 'patients' / 'predictions.csv'}.")
+
+
 def evaluation(result: "Assessment", in_json: bool, report: Path | None, title: str, inputs: Sequence[object]) -> None:
     from chart2model.metrics.evaluation import Evaluation
     from chart2model.report.verdict import who

@@ -53,7 +53,7 @@ def lowess(x: Floats, y: Bools, mass: Floats, at: Floats | None = None) -> Lowes
     centre = first / total
     spread = np.maximum(second / total - centre**2, 0)
     # As in R, a window whose x hardly varies gets a flat line.
-    sloped = (np.sqrt(spread) * half_width > 0.001 * (x[-1] - x[0])) & (spread > 0)
+    sloped = (np.sqrt(spread) * half_width > 0.001 * (x[-1] - x[0])) & (spread > 0) & (total > 1e-100)
     slope = np.divide(-centre, spread, out=np.zeros(len(at)), where=sloped)
     level, tilt = (1 - slope * centre) / total, slope / total
     return Lowess(at, level * event_total + tilt * event_first, half_width, level, tilt)

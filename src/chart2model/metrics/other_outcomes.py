@@ -13,6 +13,7 @@ from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.assessment import Assessment, Summary, as_metrics
 from chart2model.metrics.calibration import calibration_line, contrast_of
 from chart2model.metrics.concordance import rising_together
+from chart2model.metrics.disclosure import is_small
 from chart2model.metrics.discrimination import c_statistic
 from chart2model.metrics.metric import UNDEFINED, Curve, Statistic, Z
 from chart2model.metrics.predictions import Predictions
@@ -117,7 +118,7 @@ class LevelsEvaluation(Assessment):
     @cached_property
     def performance(self) -> GroupedPerformance:
         each = zip(self.levels, self.happened.T, self.chances.T, strict=True)
-        groups = {name: _grouped(happened, chance, self.design) for name, happened, chance in each}
+        groups = {name: _grouped(happened, chance, self.design, counts=True) for name, happened, chance in each}
         return GroupedPerformance(as_metrics(self.statistics), groups)
 
 
@@ -137,11 +138,19 @@ def _average(parts: Sequence[Statistic], weights: Sequence[float] | None = None)
     return Statistic(value, standard_error, bounds=parts[0].bounds)
 
 
-def _grouped(observed: Floats, predicted: Floats, sampling: Sampling) -> Curve:
+def _grouped(observed: Floats, predicted: Floats, sampling: Sampling, counts: bool = False) -> Curve:
     count = int(np.clip(sampling.patients // PATIENTS_PER_GROUP, 1, MOST_GROUPS))
     # Ties are broken at random, since the input may be in order of the outcome.
     order = np.lexsort((np.random.default_rng(0).random(len(predicted)), predicted))
-    groups = [(rows, sampling.take(rows)) for rows in np.array_split(order, count)]
+    cuts = [0]
+
+    def is_safe(rows: Ints) -> bool:
+        sides = (rows[observed[rows] == side] for side in (0, 1))
+        return not counts or not any(is_small(len(np.unique(sampling.patient_of_row[side]))) for side in sides)
+
+    for cut in np.arange(1, count) * len(order) // count:
+        cuts += [int(cut)] if is_safe(order[cuts[-1] : cut]) and is_safe(order[cut:]) else []
+    groups = [(rows, sampling.take(rows)) for rows in np.split(order, cuts[1:])]
     at, means, errors = np.array(
         [
             (own.mean(predicted[rows]), own.mean(observed[rows]), own.standard_error_of_mean(observed[rows]))

@@ -1,18 +1,25 @@
-"""Opens a `model.json`."""
+"""Opens and saves a `model.json`."""
 
 import json
+import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from chart2model.errors import ModelError
 from chart2model.models.methods import UnknownMethod
 from chart2model.models.model import FORMAT_VERSION, Model
+from chart2model.tables.files import write_files
 from chart2model.tables.read import read_text
 
 
 def load_model(path: str | Path) -> Model:
-    """Opens a saved model, given its file or the folder of results that holds it. Nothing in the file is run."""
+    """Opens a saved model, the folder of results that holds it, or a published one in TOML. Nothing in it is run."""
+    if Path(path).suffix.lower() == ".toml":
+        from chart2model.models.published import published_model
+
+        return published_model(Path(path))
     path = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
     try:
         document = json.loads(read_text(path))
@@ -40,3 +47,17 @@ def load_model(path: str | Path) -> Model:
     except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together. Copy it again.") from error
     return model
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Given a folder, or a name with no extension, it writes `model.json` there."""
+    path = Path(path) / "model.json" if Path(path).is_dir() or not Path(path).suffix else Path(path)
+    if path.suffix.lower() != ".json":
+        raise ModelError(f"A model is saved as JSON. End the name {path.name} in .json.")
+    write_files({path: as_json(model.model_dump(mode="json"))})
+
+
+def as_json(document: dict[str, Any]) -> bytes:
+    """Indented, but with each list of numbers on one line, since a forest has very many."""
+    text = json.dumps(document, indent=1, allow_nan=False)
+    return (re.sub(r"\[\n[-+.,e\d\s]+\]", lambda found: "".join(found[0].split()), text) + "\n").encode()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from chart2model.errors import FitError
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.follow_up import FollowUp
 from chart2model.fitting.resamples import assign_folds
@@ -81,6 +82,8 @@ class Rows:
 
     def folds(self, wanted: int, seed: int) -> Ints:
         """Fewer, if some would have no event. A bootstrap's copies of a patient are one row, so they stay together."""
+        if self.sampling.patients < 4:
+            raise FitError("There are too few patients to cross-validate.")
         count = max(min(wanted, self.information, self.sampling.patients // 2), 2)
         return assign_folds(self.groups, self.sampling, count, seed)
 

@@ -26,14 +26,16 @@ def effects(shown: Sequence[Effect], is_chance: bool = True) -> Figure:
     if not is_chance:
         low, high = min(curve.lower.min() for curve in curves), max(curve.upper.max() for curve in curves)
         limits = (float(low - (high - low or 1) / 20), float(high + (high - low or 1) / 20))
+    named: list[str] = []  # a legend is not repeated in the next panel
     for axes, effect in zip(plots, shown, strict=True):
         if isinstance(effect.predictor, Category):
             _levels(axes, effect, effect.predictor.levels)
         else:
             _lines(axes, effect)
         scale(axes, "y", "", limits, percent=is_chance, steps=4)
-        if len(effect.curves) > 1:
-            axes.legend(loc="upper left", fontsize=6.5, handlelength=1)
+        if len(effect.curves) > 1 and list(effect.curves) != named:
+            axes.legend(loc="best", fontsize=6.5, handlelength=1)
+        named = list(effect.curves)
     for axes in plots[::across]:
         place_label(axes, "y", "Predicted risk" if is_chance else "Prediction", 0.42)
     return figure

@@ -13,6 +13,8 @@ from chart2model.metrics.assessment import Assessment, Summary
 from chart2model.metrics.disclosure import shareable_groups, singles_out
 from chart2model.metrics.evaluation import Evaluation, Performance
 from chart2model.metrics.other_outcomes import GroupedPerformance
+from chart2model.models.explanation import Explanation
+from chart2model.models.model import Model
 from chart2model.report import effect_plots, model_plots, performance_plots, verdict, wording
 from chart2model.report.baseline import outcome_groups
 from chart2model.report.canvas import Picture, export, house_style
@@ -57,6 +59,15 @@ def study_report(findings: Findings) -> Report:
         return _render(
             "study.html", apparent, validation.performance, LABELS[validation.method], figures, True, **context
         )
+
+
+def unlabelled_report(model: Model, explanation: Explanation, worries: list[str]) -> Report:
+    with house_style():
+        figures = {
+            "effects": effect_plots.effects(explanation.effects),
+            "importance": model_plots.importance(explanation.importance),
+        }
+        return _page("unlabelled.html", figures, True, model=model, worries=worries, alarms=[])
 
 
 def write_report(evaluation: Assessment, path: str | Path, title: str = "Performance of predicted risks") -> None:
@@ -110,6 +121,12 @@ def _render(
         grouped = main if isinstance(main, GroupedPerformance) else given.performance
         assert isinstance(grouped, GroupedPerformance)
         figures = {**figures, "calibration-groups": model_plots.grouped(grouped.groups, "rmse" not in main.metrics)}
+    apparent = None if main is given.performance else given.performance
+    context |= {"given": given, "main": main, "apparent": apparent, "label": label}
+    return _page(template, figures, with_pdf, wordings=wording.wordings_for(given), **context)
+
+
+def _page(template: str, figures: Mapping[str, Figure], with_pdf: bool, **context: Any) -> Report:
     pictures = {name: export(figure, with_pdf) for name, figure in figures.items()}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("chart2model.report"),
@@ -126,12 +143,7 @@ def _render(
         "p_value": wording.p_value,
     }
     html = environment.get_template(template).render(
-        given=given,
-        main=main,
-        apparent=None if main is given.performance else given.performance,
-        label=label,
         pictures=pictures,
-        wordings=wording.wordings_for(given),
         versions=versions(),
         next_table=count(1).__next__,
         next_figure=count(1).__next__,

@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from chart2model.errors import DataError
+from chart2model.errors import DataError, StudyError
 from chart2model.fitting.arrays import Bools, Floats
+from chart2model.metrics.disclosure import rounded
 from chart2model.models import admission
 from chart2model.models.column import Column
 from chart2model.models.leakage import gives_away
+from chart2model.models.outcomes import MOST_LEVELS, is_measurement
 from chart2model.models.predictors import Category, Number, looks_like_codes, read_predictor
 from chart2model.tables.labels import LONGEST_LABEL_SHOWN, is_yes_or_no, read_labels, read_outcome
+from chart2model.tables.numbers import read_numbers
 from chart2model.tables.read import read_table
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
@@ -36,6 +39,8 @@ def init(
     *,
     outcome: str | None = None,
     event: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
     folder: str | Path = ".",
     settings: ReadSettings | None = None,
 ) -> str:
@@ -45,12 +50,10 @@ def init(
     id_column = admission.id_column(table)
     guessed = outcome is None
     outcome = outcome or _guess_outcome(table, [name for name in names if name != id_column])
-    levels = read_labels(table, outcome).levels
-    needs_event = event is None and len(levels) == 2 and not is_yes_or_no(levels)
-    events = read_outcome(table, outcome, levels[-1] if needs_event else event).values
+    method, outcome_lines, events = _describe_outcome(table, outcome, event, time, horizon)
     proposal = Proposal()
     for name in names:
-        if name != id_column and name.casefold() != outcome.casefold():
+        if name != id_column and name.casefold() not in (outcome.casefold(), (time or "").casefold()):
             _propose(table, name, events, proposal)
     id_line = f"id = {_text(id_column)}" if id_column else '# id = "..."'
     lines = [
@@ -74,16 +77,12 @@ def init(
         "",
         "[outcome]",
         f"column = {_text(outcome)}" + ("  # a guess: check it" if guessed else ""),
-        *([f"event = {_text(event)}"] if event else []),
-        *(
-            [f"# event = {_text(level)}  # remove the # from the label that is the event" for level in levels]
-            if needs_event
-            else []
-        ),
+        *outcome_lines,
         "",
-        "[[model]]",
+        "[[model]]  # repeat it to compare models, or remove it to compare a default library",
         'name = "full"',
-        'method = "logistic"',
+        f'method = "{method}"',
+        "# imputations = 20  # multiple imputation, in place of one typical value for every gap",
         "# splines = { age = 4 }  # curves in place of straight lines, by number of knots",
         '# interactions = [["age", "sex"]]',
         '# select = "backward"  # or "forward", "both", "fast-backward"',
@@ -93,6 +92,38 @@ def init(
         "seed = 1",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _describe_outcome(
+    table: Table, name: str, event: str | None, time: str | None, horizon: float | None
+) -> tuple[str, list[str], Floats]:
+    """The regression that suits it, its lines in the study file, and where it is known to be the event or not."""
+    if horizon is not None and time is None:
+        raise StudyError("A horizon is for a time to event. Name the column of times with --time.")
+    if not time and not event and is_measurement(table, name):
+        values = read_numbers(table, name)
+        return "linear", [], np.where(np.isnan(values), np.nan, values > np.nanmedian(values))
+    labels, lines = read_labels(table, name), [f"event = {_text(event)}"] if event else []
+    levels, several = labels.levels, len(labels.levels) > 2
+    if several and not time and not event and len(levels) <= MOST_LEVELS and np.mean(labels.codes >= 2) > 0.02:
+        order = (
+            f'# levels = {_text(sorted(levels))}  # if they have an order, list them in it and use method = "ordinal"'
+        )
+        return "multinomial", [order], np.where(np.isnan(labels.codes), np.nan, labels.codes > 0)
+    if several and time:
+        if len(levels) > MOST_LEVELS:
+            raise DataError(f'{table.source}, column "{name}" has too many values to say which event happened.')
+        lines += ["# competing = [...]  # labels of events that rule the event out; the one left over means censored"]
+        events = np.where(np.isnan(labels.codes), np.nan, labels.positions_in([event or levels[-1]]) == 0)
+    else:
+        events = read_outcome(table, name, event or (None if is_yes_or_no(levels) or not levels else levels[-1])).values
+    if event is None and not is_yes_or_no(levels):
+        lines += [f"# event = {_text(level)}  # remove the # from the label that is the event" for level in levels]
+    if time:
+        typical = rounded(float(np.nanmedian(read_numbers(table, time))), 1)
+        guess = "" if horizon else ": a guess, near the median follow-up"
+        lines += [f"time = {_text(time)}", f"horizon = {horizon or typical:.10g}  # risk is by this time{guess}"]
+    return "cox" if time else "logistic", lines, events
 
 
 def _guess_outcome(table: Table, names: list[str]) -> str:

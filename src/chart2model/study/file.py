@@ -9,6 +9,7 @@ from chart2model.models.admission import DesignColumns
 from chart2model.models.document import Document
 from chart2model.models.library import REGRESSIONS
 from chart2model.models.methods import METHODS
+from chart2model.models.model import Reading
 from chart2model.models.outcomes import Label, OutcomeSection
 from chart2model.models.recipe import Recipe
 from chart2model.tables.settings import DateOrder, Decimal, Limits, ReadSettings
@@ -38,6 +39,10 @@ class DataSection(DesignColumns):
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(**{key: getattr(self, key) for key in Reading.model_fields})
 
     @property
     def read_settings(self) -> ReadSettings:

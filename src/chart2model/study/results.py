@@ -1,7 +1,5 @@
 """A finished study, and the folder that it is saved as."""
 
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from chart2model.metrics.metric import Metric
-from chart2model.models.model import Model, Reading
+from chart2model.models.model import Model
+from chart2model.models.model_file import as_json
 from chart2model.models.scoring import predicted_columns, with_ids
 from chart2model.report.baseline import exact_table
 from chart2model.report.findings import Findings
@@ -21,6 +20,7 @@ from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.tables.write import table_bytes
 
 if TYPE_CHECKING:
+    from chart2model.report.pages import Report
     from chart2model.study.records import Prepared
 
 FIGURES = (
@@ -36,6 +36,7 @@ FIGURES = (
 SOMETIMES_WRITTEN = (
     *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("svg", "pdf")),
     "patients/left-out.csv",
+    "patients/baseline.csv",
     "model.json",
 )
 
@@ -66,11 +67,10 @@ class Results:
             "performance": findings.procedure.validation.performance.metrics_dict(),
             **findings.provenance(),
         }
-        reading = Reading(**{key: getattr(data, key) for key in Reading.model_fields})
         model = findings.explanation.model
         records = self.prepared.saved(model.names) if self.prepared else None
         return model.model_copy(
-            update={"title": findings.title, "reading": reading, "records": records, "origin": origin}
+            update={"title": findings.title, "reading": data.reading, "records": records, "origin": origin}
         )
 
     def predictions(self) -> pl.DataFrame:
@@ -104,7 +104,6 @@ class Results:
         """Writes every file or none. What has a row per patient goes under `patients/`, for its owner only."""
         from chart2model.report.pages import study_report  # matplotlib is slow to load
 
-        folder, report = Path(out), study_report(self.findings)
         tables = {
             "predictions.csv": self.predictions(),
             "baseline.csv": exact_table(self.findings.rows, self.findings.baseline),
@@ -112,24 +111,24 @@ class Results:
         if self.findings.left_out:
             numbers = self.cohort.whole_table.row_numbers.filter(~self.cohort.admitted.kept)
             tables["left-out.csv"] = pl.DataFrame({"row": numbers})
-        private = {folder / "patients" / name: table_bytes(table, Path(name)) for name, table in tables.items()}
-        contents = private | {
-            folder / "figures" / f"{name}.{kind}": content
-            for name, picture in report.pictures.items()
-            for kind, content in (("svg", picture.svg), ("pdf", picture.pdf))
-            if content
-        }
+        files = {"results.json": as_json(self.to_dict())}
         if self.findings.models[self.chosen].recipe.can_be_saved:
-            contents[folder / "model.json"] = as_json(self.model.model_dump(mode="json"))
-        contents[folder / "results.json"] = as_json(self.to_dict())
-        contents[folder / "report.html"] = report.html.encode()
-        for path in contents:
-            refuse_to_overwrite(path, *inputs)
-        outdated = [folder / name for name in SOMETIMES_WRITTEN if folder / name not in contents]
-        write_files(contents, private=[folder / "patients", *private], remove=outdated)
+            files["model.json"] = as_json(self.model.model_dump(mode="json"))
+        save_folder(Path(out), study_report(self.findings), files, tables, inputs)
 
 
-def as_json(document: dict[str, Any]) -> bytes:
-    """Indented, but with each list of numbers on one line, since a forest has very many."""
-    text = json.dumps(document, indent=1, allow_nan=False)
-    return (re.sub(r"\[\n[-+.,e\d\s]+\]", lambda found: "".join(found[0].split()), text) + "\n").encode()
+def save_folder(
+    folder: Path, report: "Report", files: dict[str, bytes], tables: dict[str, pl.DataFrame], inputs: Sequence[object]
+) -> None:
+    private = {folder / "patients" / name: table_bytes(table, Path(name)) for name, table in tables.items()}
+    contents = private | {
+        folder / "figures" / f"{name}.{kind}": content
+        for name, picture in report.pictures.items()
+        for kind, content in (("svg", picture.svg), ("pdf", picture.pdf))
+        if content
+    }
+    contents |= {folder / name: content for name, content in (files | {"report.html": report.html.encode()}).items()}
+    outdated = [folder / name for name in SOMETIMES_WRITTEN if folder / name not in contents]
+    for path in (*contents, *outdated):
+        refuse_to_overwrite(path, *inputs)
+    write_files(contents, private=[folder / "patients", *private], remove=outdated)

@@ -2,24 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from threadpoolctl import threadpool_limits
 
 from chart2model.errors import FitError, StudyError
 from chart2model.models.column import SparseBlock
-from chart2model.records.section import read_toml
 from chart2model.report.findings import Findings
 from chart2model.study.cohort import Cohort, read_cohort
-from chart2model.study.file import Study, parse_study
-from chart2model.study.records_file import names_records
+from chart2model.study.file import Study
+from chart2model.study.opening import has_no_labels, open_study
 from chart2model.study.results import Results
 from chart2model.tables.files import check_writable
 from chart2model.validation.internal import Validated, compare, fit_and_validate, validate_choice
 from chart2model.validation.workers import Progress, Workers, default_workers
-
-if TYPE_CHECKING:
-    from chart2model.study.records import Prepared
 
 
 def run(
@@ -40,33 +36,20 @@ def run(
     names, and `block` adds sparse predictors to a table. The same seed gives the same results, whatever the number of
     workers.
     """
-    document, name = (study, "The study") if isinstance(study, dict) else (read_toml(Path(study)), Path(study).name)
+    if has_no_labels(study):
+        raise StudyError("The study has no [outcome] to validate against. Add one, or call run_without_labels.")
     if out is not None:
         check_writable(Path(out))
-    prepared: Prepared | None = None
-    if names_records(document):
-        from chart2model.study.records import prepare
-
-        prepared = prepare(study, records=data, tailoring=tailoring, engine=engine, workers=workers, progress=progress)
-        document, data, block = prepared.document, prepared.table, prepared.block
-    elif tailoring or engine != "local":
-        raise StudyError(
-            "Tailoring and engines are for a study of records, and this one is of a table. Leave them out."
-        )
-    settings = parse_study(document, name)
-    if seed is not None:
-        settings = settings.model_copy(update={"validation": settings.validation.model_copy(update={"seed": seed})})
-    if data is None:
-        if settings.data.table is None:
-            raise StudyError('data.table is missing. Add table = "your-file.csv" under [data].')
-        data = (Path() if isinstance(study, dict) else Path(study).parent) / Path(settings.data.table).expanduser()
-    cohort = read_cohort(settings, data, block)
+    opened = open_study(
+        study, data, block, tailoring=tailoring, engine=engine, seed=seed, workers=workers, progress=progress
+    )
+    settings, prepared, cohort = opened.study, opened.prepared, read_cohort(opened.study, opened.data, opened.block)
     # One thread inside each matrix product: sums then come out the same on any number of cores.
     with threadpool_limits(1):
         findings = _find(settings, cohort, Workers(workers or default_workers(len(cohort.rows)), progress))
     results = Results(settings, cohort, replace(findings, records=prepared.findings if prepared else None), prepared)
     if out is not None:
-        results.save(out, inputs=[data, study, *(prepared.inputs if prepared else ())])
+        results.save(out, opened.inputs)
     return results
 
 

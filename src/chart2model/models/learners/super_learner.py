@@ -69,6 +69,11 @@ class SuperLearnerRecipe(Procedure):
                 raise ValueError(
                     f'"{method}" is not a method.{suggestion(method, METHODS)} They are {", ".join(METHODS)}'
                 )
+            known = METHODS[method].recipe.model_fields
+            if stray := [key for key in keys if key not in known]:
+                raise ValueError(
+                    f'a {method} has no key "{stray[0]}".{suggestion(stray[0], known)} They are {", ".join(known)}'
+                )
             return METHODS[method].recipe.model_validate(keys)
 
         return list(map(read, learners)) if isinstance(learners, list) else learners
