@@ -65,6 +65,11 @@ def test_units_are_converted_or_refused(tmp_path):
     assert column(tmp_path, LIPASE, events) == [2, 1]
 
 
+def test_a_unit_may_follow_its_number(tmp_path):
+    events = labs((1, 1, "<2 g/L,,"), (1, 2, "90,mg/dL,"), (2, 1, "50mg/dL,,"))
+    assert column(tmp_path, LIPASE | {"summary": "max", "unit": "mg/dL"}, events) == [200, 50]
+
+
 def test_the_time_of_day_orders_results(tmp_path):
     events = f"{EVENTS},value; 1,2020-03-01 1:00 PM,X,a,1; 1,2020-03-01 09:00,X,a,2"
     assert column(tmp_path, {"codes": ["X:a"], "summary": "last"}, events) == [1, None]

@@ -51,13 +51,14 @@ def test_a_list_that_matches_nothing_is_pointed_out(tmp_path, caplog, code, advi
 
 
 def test_a_site_s_own_names_and_habits(tmp_path):
-    folder = write(tmp_path, patients="MRN;Born;Gender\n007;25/03/1960;Female\n7;01/02/1980;m\n")
+    folder = write(tmp_path, people_2020="MRN;Born;Gender\n007;25/03/1960;Female\n7;01/02/1980;m\n")
     (folder / "Labs.csv").write_text("MRN;Drawn;Test;Result\n007;13/03/2020;K;4,5\n007;14/03/2020;K;<3,1\n")
     data = {
         "columns": {
             "patients": {"patient_id": "mrn", "birth_date": "Born", "sex": "Gender"},
             "labs": {"patient_id": "MRN", "date": "Drawn", "code": "Test", "value": "Result"},
         },
+        "names": {"patients": "People_2020.csv"},
         "tables": {"labs": {"system": "LAB"}},
     }
     from chart2model.records.source import RecordSettings
@@ -83,6 +84,7 @@ def test_what_is_left_out_is_counted(tmp_path):
         ({"events": "patient_id,dates,system,code; 1,2020-01-01,X,a"}, 'no column "date"'),
         ({"events": EVENTS, "patients": PATIENTS + "1,1961-01-01,F"}, "repeats 1 patient ids"),
         ({"events": EVENTS, "events_1": EVENTS}, "may be copies"),
+        ({"events": ""}, "is empty"),
         ({}, 'no table "events"'),
     ],
 )

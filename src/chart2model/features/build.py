@@ -114,6 +114,8 @@ def build_features(
     try:
         unfinished = [number for number, folder in zip(numbers, folders, strict=True) if not folder.exists()]
         for_each_shard(partial(work_on_shard, job), unfinished, engine, workers, progress)
+    except FileNotFoundError as error:
+        raise DataError(f"{records.name} changed, or the cache was cleared, during this run. Run it again.") from error
     except OSError as error:
         raise DataError(f"Cannot write to {job.results}: {error.strerror or 'the disk may be full'}.") from error
     attrition = _attrition(records, listed, given, folders)

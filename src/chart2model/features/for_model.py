@@ -124,7 +124,7 @@ def _definitions(saved: Mapping[str, Any]) -> Definitions:
 def _opened(data: Any, definitions: Definitions, tailoring: Tailoring, settings: ReadSettings) -> Records:
     """The study's own column names are tried first, since these may be the same site's records."""
     given = {"date_order": settings.date_order, "decimal": settings.decimal, "missing": list(settings.missing)}
-    if definitions.reading and not (tailoring.data and (tailoring.data.columns or tailoring.data.tables)):
+    if definitions.reading and not (tailoring.data and (tailoring.data.columns or tailoring.data.names)):
         try:
             return open_records(data, tailoring.over(definitions.reading.changed(**given)))
         except DataError as error:

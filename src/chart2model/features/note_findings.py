@@ -95,6 +95,12 @@ def check_names(where: str, selection: Selection, lexicon: str | None) -> None:
                 )
 
 
+def forget_lexicons() -> None:
+    """A site's lexicon may have been edited since this process last read it."""
+    _finder.cache_clear()
+    _risk_reader.cache_clear()
+
+
 def section_key(name: str) -> str:
     return re.sub(r"\W+", "_", name.strip().lower())
 
@@ -110,22 +116,21 @@ def _batches(notes: pl.DataFrame) -> Iterator[tuple[int, list[Note]]]:
 def _mentions(notes: pl.DataFrame, lists: TermLists, lexicon: str | None) -> dict[tuple[str, ...], pl.DataFrame]:
     flags = ("concept", "section", "negated", "uncertain", "historical", "hypothetical", "other_person")
     parts = [
-        finder.find(batch).select(*flags, note=(pl.col("row") + done).cast(pl.UInt32))
+        _finder(lists, lexicon).find(batch).select(*flags, note=(pl.col("row") + done).cast(pl.UInt32))
         for done, batch in _batches(notes)
-        for finder in _finders(lists, lexicon)
     ]
     by_concept = pl.concat(parts).partition_by("concept", as_dict=True) if parts else {}
     return {lists[int(concept)]: own for (concept,), own in by_concept.items()}
 
 
 @lru_cache(maxsize=4)
-def _finders(lists: TermLists, lexicon: str | None) -> "list[MentionFinder]":
+def _finder(lists: TermLists, lexicon: str | None) -> "MentionFinder":
     from chart2model.text.lexicon import load_lexicon
     from chart2model.text.mentions import MentionFinder
 
     rows = [(str(number), term, group) for number, group in enumerate(_groups(lists)) for term in lists[number]]
     terms = pl.DataFrame(rows, ["concept", "term", "group"], orient="row").unique(maintain_order=True)
-    return [MentionFinder(own, load_lexicon(lexicon)) for own in terms.partition_by("group")]
+    return MentionFinder(terms, load_lexicon(lexicon))
 
 
 def _groups(lists: TermLists) -> list[int]:

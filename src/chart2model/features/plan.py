@@ -13,7 +13,7 @@ from chart2model.features.definitions import Definitions, Selection, Windowed
 from chart2model.features.frequent import code_set
 from chart2model.features.job import Job
 from chart2model.features.matching import match
-from chart2model.features.note_findings import check_names, matching_types
+from chart2model.features.note_findings import check_names, forget_lexicons, matching_types
 from chart2model.features.resolve import concept_ids, with_hierarchy
 from chart2model.features.tailoring import Tailoring
 from chart2model.records.cache import digest, fingerprint
@@ -41,6 +41,7 @@ def plan(records: Records, definitions: Definitions, given_rows: pl.DataFrame | 
     matches, with_units, remarks = {}, {}, list[str]()
     patients = records.counts["patients"] if given_rows is None else given_rows["patient"].n_unique()
     originals = portable.selections()
+    forget_lexicons()
     for where, selection in local.selections().items():
         check_names(where, selection, tailoring.lexicon)
         lacks = _what_is_lacking(selection, records)

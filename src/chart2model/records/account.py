@@ -1,11 +1,13 @@
 """What a reader read, what it left out, and why."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import SupportsInt
 
 import polars as pl
 
 from chart2model.errors import counted
+
+FEWEST_SHOWN = 5
 
 
 @dataclass
@@ -34,6 +36,10 @@ class Account:
     def note(self, what: str, rows: SupportsInt) -> None:
         if rows:
             self.noted[what] = self.noted.get(what, 0) + int(rows)
+
+    def shareable(self) -> "Account":
+        """Without remarks on so few rows that they describe a patient."""
+        return replace(self, noted={what: rows for what, rows in self.noted.items() if rows >= FEWEST_SHOWN})
 
     def lines(self) -> list[str]:
         lines = []

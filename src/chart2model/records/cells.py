@@ -15,6 +15,7 @@ SEXES = {
     **dict.fromkeys(("m", "male", "man", "8507"), "male"),
 }
 EXACT_IN_A_FLOAT = 2**53
+WITH_UNIT = r"^([<>=≤≥\s-]*[\d.,]+)\s*([\p{L}]+/[\p{L}]+|[kmµu]?g|lbs?|[cm]m|mmHg)$"
 LONGEST_RESULT = 40
 OPEN_ENDED_YEAR = 9000
 
@@ -96,7 +97,7 @@ def seconds_in(text: pl.Series) -> pl.Series:
 
 
 def results(table: Table, name: str) -> dict[str, pl.Series]:
-    """A result's number as `value`, any `comparator` before it, and short text such as "positive" as `result`."""
+    """A result's number as `value`, any `comparator` and `unit` around it, and text such as "positive" as `result`."""
     column = table.column(name)
     if column.dtype == pl.Float32:
         column = column.cast(pl.String)  # widened as it stands, 1.2 would exceed 1.2
@@ -109,6 +110,7 @@ def results(table: Table, name: str) -> dict[str, pl.Series]:
         return {"value": _finite(plain)}
     distinct = table.filter(column.is_first_distinct())
     spellings, text = distinct.column(name).cast(pl.String), distinct.text(name).str.replace(r"^=\s*|\s*%$", "")
+    unit, text = text.str.extract(WITH_UNIT, 2), text.str.replace(WITH_UNIT, "${1}")
     numeric = text.str.contains(NUMBER_LIKE).fill_null(False)
     only_numbers = replace(
         distinct,
@@ -120,6 +122,7 @@ def results(table: Table, name: str) -> dict[str, pl.Series]:
         "value": pl.Series(read_numbers(only_numbers, name), nan_to_null=True),
         "comparator": comparators(text.str.extract(f"({LIMIT})").set(~numeric, None)),
         "result": short_results(text.set(numeric, None)),
+        "unit": unit,
     }
     return {
         role: column.replace_strict(spellings, cells, return_dtype=cells.dtype)

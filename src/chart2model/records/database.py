@@ -10,7 +10,7 @@ import polars as pl
 
 from chart2model.errors import DataError, UserError
 from chart2model.records.cache import digest
-from chart2model.records.folder import Tables
+from chart2model.records.folder import Tables, under_our_names
 from chart2model.records.source import RecordSettings
 from chart2model.tables.table import Table, fold
 
@@ -29,7 +29,7 @@ class Database(Tables):
         for frame in self._query(f"{listed} where table_schema = {in_schema}"):
             for table, column, kind in frame.rows():
                 self.columns.setdefault(table, {})[column] = kind
-        self.spelling = {fold(table): table for table in sorted(self.columns)}
+        self.spelling = under_our_names({fold(table): table for table in sorted(self.columns)}, settings, name)
         self.names = list(self.spelling)
         if not self.names:
             raise DataError(

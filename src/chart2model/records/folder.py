@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -18,6 +19,8 @@ from chart2model.tables.table import Table, fold
 
 TABLE_FORMATS = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".jsonl", ".ndjson", *WORKBOOKS, *statistical.READERS)
 PART_NUMBER = re.compile(r"(?:[-_.](?:part)?[-_]?\d+)+$")
+
+Place = TypeVar("Place")
 
 
 class Tables(ABC):
@@ -49,6 +52,20 @@ def renamed(table: Table, own: Mapping[str, str]) -> Table:
     return replace(table, names=[*own, *(table.names[index] for index in kept)], cells=cells)
 
 
+def under_our_names(tables: dict[str, Place], settings: RecordSettings, source: str) -> dict[str, Place]:
+    for ours, theirs in settings.names.items():
+        if (own := table_name(theirs)) not in tables:
+            raise DataError(f'{source} has no table "{theirs}".{suggestion(own, tables)}')
+        tables[fold(ours)] = tables.pop(own)
+    return tables
+
+
+def table_name(file: str) -> str:
+    """Without its format, or its number as a part."""
+    name, suffix = fold(file).removesuffix(".gz"), format_of(Path(file))
+    return PART_NUMBER.sub("", name.removesuffix(suffix) if suffix in TABLE_FORMATS else name)
+
+
 def visible_files(path: Path) -> list[Path]:
     """Without what operating systems, editors and Spark leave beside the data."""
     if not path.is_dir():
@@ -77,14 +94,13 @@ def table_files(folder: Path) -> dict[str, list[Path]]:
     files: dict[str, list[Path]] = {}
     for path in visible_files(folder) if folder.is_dir() else ():
         if format_of(path) in TABLE_FORMATS:
-            top = fold(path.relative_to(folder).parts[0]).removesuffix(".gz")
-            files.setdefault(PART_NUMBER.sub("", top.removesuffix(format_of(path))), []).append(path)
+            files.setdefault(table_name(path.relative_to(folder).parts[0]), []).append(path)
     return files
 
 
 class Folder(Tables):
     def __init__(self, folder: Path, name: str, settings: RecordSettings) -> None:
-        self.name, self.settings, self.files = name, settings, table_files(folder)
+        self.name, self.settings, self.files = name, settings, under_our_names(table_files(folder), settings, name)
         self.names = list(self.files)
 
     def _parts(self, name: str, columns: Sequence[str]) -> Iterator[Table]:
@@ -100,5 +116,6 @@ class Folder(Tables):
             try:
                 yield from read_in_parts(path, self.settings.read_settings, columns)
             except DataError as error:
-                if not str(error).endswith(("has no rows of data.", "is empty.")):
+                # A header alone is a table with no rows. A file with nothing in it is an export that failed.
+                if not str(error).endswith("has no rows of data."):
                     raise

@@ -62,6 +62,7 @@ def completed(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:
 
 
 def read_pieces(folder: Path, frame: str, schema: dict[str, Any]) -> pl.DataFrame:
+    folder.stat()  # a shard that is gone must not pass for one with no rows
     if frame == "events":
         pieces = [read_events(path, schema) for path in event_paths(folder)]
     else:

@@ -26,8 +26,8 @@ KEY_TABLES: dict[str, Format] = {"patients": "plain", "person": "omop", "demogra
 
 
 def is_url(where: object) -> bool:
-    """Also after `Path` has dropped one of its slashes."""
-    return isinstance(where, str | Path) and re.match(r"[a-z][a-z0-9+]+:/", str(where)) is not None
+    """Anything that may hold a password, also after `Path` has dropped one of its slashes."""
+    return isinstance(where, str | Path) and re.search(r"(?i)[a-z][a-z0-9]:/|password=", str(where)) is not None
 
 
 def is_records(where: object) -> bool:
@@ -112,7 +112,11 @@ def _source(place: Path | Tables, name: str, settings: RecordSettings, scratch: 
     from chart2model.records import fhir, meds, omop, plain, sentinel
 
     place = unpacked(place, scratch) if isinstance(place, Path) else place
-    format = settings.format or (_recognise(place) if isinstance(place, Path) else _by_tables(place.names))
+    format = (
+        settings.format
+        or _by_tables(settings.names)
+        or (_recognise(place) if isinstance(place, Path) else _by_tables(place.names))
+    )
     if format is None:
         raise DataError(
             f"{name} is not records in a known format. Expected a folder with the table patients (plain tables), "

@@ -98,7 +98,10 @@ class Plain(Source):
         if (second := cells.seconds(table, "date")) is not None:
             columns["second"] = second
         if table.has("value"):
-            columns |= cells.results(table, "value")
+            found = cells.results(table, "value")
+            if "unit" in found and "unit" in columns:
+                found["unit"] = found["unit"].fill_null(columns["unit"])
+            columns |= found
         if table.has("comparator"):
             apart = cells.comparators(table.text("comparator"))
             columns["comparator"] = apart.fill_null(columns["comparator"]) if "comparator" in columns else apart

@@ -25,6 +25,7 @@ class RecordSettings(Section):
 
     format: Format | None = None
     columns: dict[str, dict[str, str]] = Field(default_factory=dict)  # by table: our name, and the site's
+    names: dict[str, str] = Field(default_factory=dict)  # of tables: ours, and the site's
     tables: dict[str, dict[str, str]] = Field(default_factory=dict)  # more tables of events, and what each lacks
     systems: dict[str, str] = Field(default_factory=dict)  # the site's name for a code system, and the usual one
     date_order: DateOrder | None = None

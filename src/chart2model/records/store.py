@@ -77,9 +77,12 @@ class Records:
 
     def notes(self) -> Iterator[pl.DataFrame]:
         """`note_id`, `patient_id`, `date`, `note_type` and `text`: whole patients at a time, by id and date."""
-        for shard in self:
-            notes = shard.notes.join(shard.patients.select("patient", "patient_id"), on="patient")
-            yield notes.sort("patient", "date", "note_id").select("note_id", "patient_id", "date", "note_type", "text")
+        return map(self.notes_of, range(self.shard_count))
+
+    def notes_of(self, number: int) -> pl.DataFrame:
+        shard = self.shard(number)
+        notes = shard.notes.join(shard.patients.select("patient", "patient_id"), on="patient")
+        return notes.sort("patient", "date", "note_id").select("note_id", "patient_id", "date", "note_type", "text")
 
     def codes(self) -> pl.DataFrame:
         """Each `system` and `code` with its number of `events`, and their `units`."""

@@ -6,6 +6,8 @@ from functools import cache
 
 import polars as pl
 
+from chart2model.tables.table import fold
+
 # Spellings are in lower case, with letters and digits only. The order is that in which an event's codings are
 # preferred as its name: the more widely a system is used, the more sites can rebuild a feature.
 SPELLINGS = {
@@ -39,7 +41,7 @@ ALL_DIGITS = ("SNOMED", "RXNORM", "NDC", "OMOP", "CPT4", "CVX")
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower())
+    return re.sub(r"[^a-z0-9]", "", fold(text))
 
 
 @cache
@@ -49,7 +51,7 @@ def system_name(spelling: str) -> str:
     >>> [system_name(each) for each in ("ICD-10-CM", "http://snomed.info/sct", "urn:oid:2.16.840.1.113883.6.1", "lab")]
     ['ICD10', 'SNOMED', 'LOINC', 'LAB']
     """
-    last = spelling.strip().rstrip("/").rpartition("/")[2].removeprefix("urn:oid:")
+    last = fold(spelling).rstrip("/").rpartition("/")[2].removeprefix("urn:oid:")
     bare = _bare(last.removesuffix(".org"))
     if "/" in spelling and bare not in STANDARD and (icd := re.search(r"icd(9|10)(cm|pcs)?$", bare)):
         procedure = "procedure" in bare or icd[2] == "pcs"
@@ -71,7 +73,7 @@ def translated(cells: pl.Series, translate: Callable[[str], str | None]) -> pl.S
 
 def code_key(system: pl.Expr, code: pl.Expr) -> pl.Expr:
     """A code without what varies among its spellings: case, padding and the dot. Leading zeros count."""
-    code = code.str.strip_chars()
+    code = code.str.normalize("NFKC").str.strip_chars()
     upper = code.str.to_uppercase()
     undotted = upper.str.replace(".", "", literal=True)
     # A spreadsheet turns 038.9 into 38.9, and its digits alone would be another disease.

@@ -14,7 +14,7 @@ from chart2model.tables.table import fold
 
 OWN_KEYS = {
     "": ("purpose", "cohort", "features"),
-    "data": ("records", "tailoring", "format", "columns", "tables", "systems"),
+    "data": ("records", "tailoring", "format", "names", "columns", "tables", "systems"),
     "outcome": ("labels", *(key for key in Outcome.model_fields if key != "horizon")),
 }
 USUAL_KEYS = {"": ("title", "data", "outcome", "model"), "data": ("date_order",), "outcome": ("column", "horizon")}
