@@ -105,7 +105,7 @@ def test_regression_with_weights_strata_and_repeated_patients():
 
 
 def test_metrics_with_weights_strata_and_repeated_patients():
-    result, survey = evaluate(PATIENTS, "y", "risk", thresholds=[0.4], **DESIGN), R["survey"]
+    result, survey = evaluate(PATIENTS, "y", "risk", thresholds=[0.4], intervals="wald", **DESIGN), R["survey"]
     slope = [survey["line"][part]["qlogis(risk)"] for part in ("coef", "se")]
     for name, expected in {
         "calibration_slope": slope,

@@ -77,7 +77,7 @@ def test_in_a_browser(folder):
         assert page.inner_text("h1") == MARKUP
         assert page.locator("script").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 900
-        assert [figure.bounding_box()["width"] > 300 for figure in page.locator("figure svg").all()] == [True] * 8
+        assert [figure.bounding_box()["width"] > 300 for figure in page.locator("figure svg").all()] == [True] * 9
         assert page.pdf().startswith(b"%PDF")
 
 

@@ -8,11 +8,13 @@ from chart2model.version import __version__
 
 if TYPE_CHECKING:
     from chart2model.features.mining import mine_concepts
-    from chart2model.metrics.arrays import c_statistic
+    from chart2model.metrics.arrays import c_harrell, c_statistic
+    from chart2model.metrics.corrections import correct
     from chart2model.metrics.evaluation import Evaluation
     from chart2model.metrics.metric import Metric
+    from chart2model.models.column import SparseBlock
     from chart2model.models.model import Model
-    from chart2model.models.model_file import load_model
+    from chart2model.models.model_file import load_model, save_model
     from chart2model.models.scoring import predict
     from chart2model.records.cache import clear_cache
     from chart2model.records.opening import open_records
@@ -21,13 +23,32 @@ if TYPE_CHECKING:
     from chart2model.simulate.hospital import simulate_hospital
     from chart2model.study.demo import demo
     from chart2model.study.draft import init
+    from chart2model.study.estimators import RecipeClassifier, RecipeRegressor, RecipeSurvival
     from chart2model.study.records_features import build_study_features
     from chart2model.study.results import Results
     from chart2model.study.run import run
+    from chart2model.study.unlabelled import run_without_labels
     from chart2model.tables.settings import ReadSettings
     from chart2model.validation.external import evaluate, validate
+    from chart2model.validation.extraction import compare
+    from chart2model.validation.pooled_files import pool_results
+    from chart2model.validation.topics.monitoring import provider_ratios
+    from chart2model.validation.updating import Updated, update
 
 _HOMES = {
+    "RecipeSurvival": "study.estimators",
+    "RecipeRegressor": "study.estimators",
+    "RecipeClassifier": "study.estimators",
+    "run_without_labels": "study.unlabelled",
+    "SparseBlock": "models.column",
+    "c_harrell": "metrics.arrays",
+    "save_model": "models.model_file",
+    "correct": "metrics.corrections",
+    "provider_ratios": "validation.topics.monitoring",
+    "pool_results": "validation.pooled_files",
+    "compare": "validation.extraction",
+    "Updated": "validation.updating",
+    "update": "validation.updating",
     "simulate_hospital": "simulate.hospital",
     "mine_concepts": "features.mining",
     "clear_cache": "records.cache",
@@ -56,21 +77,34 @@ __all__ = [
     "Metric",
     "Model",
     "ReadSettings",
+    "RecipeClassifier",
+    "RecipeRegressor",
+    "RecipeSurvival",
     "Results",
+    "SparseBlock",
+    "Updated",
     "UserError",
     "__version__",
     "build_study_features",
+    "c_harrell",
     "c_statistic",
     "clear_cache",
+    "compare",
+    "correct",
     "demo",
     "evaluate",
     "init",
     "load_model",
     "mine_concepts",
     "open_records",
+    "pool_results",
     "predict",
+    "provider_ratios",
     "run",
+    "run_without_labels",
+    "save_model",
     "simulate_hospital",
+    "update",
     "validate",
     "write_report",
     "write_timelines",

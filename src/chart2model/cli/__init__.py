@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 @cache
 def _application() -> "Typer":
-    from chart2model.cli import records
+    from chart2model.cli import evaluation, records
     from chart2model.cli.commands import app
     from chart2model.cli.notes import notes_app
 
-    app.command()(records.features)
+    for command in (*evaluation.COMMANDS, records.features):
+        app.command()(command)
     app.add_typer(records.records, name="records")
     app.add_typer(notes_app, name="notes")
     return app

@@ -4,7 +4,7 @@ import json
 import sys
 import textwrap
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,8 @@ from chart2model.tables.files import refuse_to_overwrite
 if TYPE_CHECKING:
     from chart2model.metrics.assessment import Assessment
     from chart2model.metrics.evaluation import Evaluation
+    from chart2model.report.sections import Section
+    from chart2model.report.topics.results import Result
     from chart2model.study.results import Results
     from chart2model.validation.workers import Progress
 
@@ -68,6 +70,7 @@ def unlabelled(results: dict[str, Any], in_json: bool, out: Path) -> None:
 
 def evaluation(result: "Assessment", in_json: bool, report: Path | None, title: str, inputs: Sequence[object]) -> None:
     from chart2model.metrics.evaluation import Evaluation
+    from chart2model.report.topics import sections_for
     from chart2model.report.verdict import who
     from chart2model.report.wording import wordings_for
 
@@ -85,10 +88,48 @@ def evaluation(result: "Assessment", in_json: bool, report: Path | None, title: 
             print(f"{wording.title:<27}{result.metrics[name]:,.{wording.digits}f}")
     if isinstance(result, Evaluation):
         _at_thresholds(result)
+    sections(sections_for(result.topics))
     print()
     bullets(result.notes)
     if report:
         print(f"Open {report}.")
+
+
+def result(
+    found: "Result",
+    document: Callable[[], dict[str, Any]],
+    in_json: bool,
+    report: Path | None,
+    inputs: Sequence[object],
+    closing: str = "",
+) -> None:
+    from chart2model.report.topics.results import page_for
+
+    if report:
+        from chart2model.report.pages import write_report
+
+        refuse_to_overwrite(report, *inputs)
+        write_report(found, report)
+    if in_json:
+        as_json(document())
+        return
+    page = page_for(found, shareable=False)
+    print(textwrap.fill(" ".join(page.summary) or page.title, 100))
+    sections(page.sections)
+    print()
+    bullets(page.worries)
+    print(" ".join(filter(None, [closing, f"Open {report}." if report else ""])))
+
+
+def sections(every: Iterable["Section"]) -> None:
+    for section in every:
+        print(f"\n{section.heading}\n{'-' * len(section.heading)}")
+        if section.paragraphs:
+            print(textwrap.fill(" ".join(section.paragraphs), 100))
+        for grid in section.grids:
+            rows = [["".join(filter(str.isprintable, cell)) for cell in row] for row in (grid.headings, *grid.filled)]
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            print(f"\n{grid.title}", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), sep="\n")
 
 
 def _at_thresholds(result: "Evaluation") -> None:

@@ -1,5 +1,7 @@
 """Single metrics straight from arrays, for those who have no table."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
@@ -21,17 +23,32 @@ def c_statistic(
     weight: ArrayLike | None = None,
     stratum: ArrayLike | None = None,
     id: ArrayLike | None = None,
+    wald: bool = False,
 ) -> Metric:
     """The area under the ROC curve, with DeLong's interval. `risk` may be any score that is higher for the event.
 
-    >>> f"{c_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]):.2f}"
+    With few events the interval is widened to keep its coverage, unless `wald`.
+
+    >>> f"{c_statistic([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], wald=True):.2f}"
     '0.75 (0.06 to 1.00)'
     """
     predictions = Predictions.of(outcome, risk, Sampling.of(np.size(risk), weight, stratum, id), linked=False)
     if not predictions.has_both_outcomes:
         raise DataError("A c-statistic needs rows both with and without the event.")
     with threadpool_limits(1):  # threads would cost more than these few dot products
-        return discrimination.c_statistic(predictions).metric()
+        statistic = discrimination.c_statistic(predictions)
+        padded = [] if wald else _as_risks(predictions).padded
+        return replace(statistic, neighbours=lambda: list(map(discrimination.c_statistic, padded))).metric()
+
+
+def _as_risks(predictions: Predictions) -> Predictions:
+    """Scores that are not risks are replaced by their ranks, out of 1."""
+    score = predictions.risk
+    return (
+        predictions
+        if score[0] >= 0 and score[-1] <= 1
+        else replace(predictions, risk=score.searchsorted(score) / len(score))
+    )
 
 
 def c_harrell(

@@ -24,6 +24,20 @@ class Summary:
         return {name: metric.to_dict() for name, metric in self.metrics.items()}
 
 
+class Topic(ABC):
+    """The answer to a further question about some predictions, such as how they do in subgroups."""
+
+    key: ClassVar[str]  # in JSON
+
+    @abstractmethod
+    def to_json(self, shareable: bool) -> Any:
+        """If `shareable`, small counts are hidden."""
+
+    @property
+    def worries(self) -> list[str]:
+        return []
+
+
 @dataclass(frozen=True, kw_only=True)
 class Assessment(ABC):
     """The performance of predictions taken as given. Each part is worked out when it is first used."""
@@ -36,6 +50,7 @@ class Assessment(ABC):
     remarks: Sequence[str] = ()
     source: Origin | None = None
     outcome: str = "the event"
+    topics: Sequence[Topic] = ()
 
     @property
     @abstractmethod
@@ -62,7 +77,7 @@ class Assessment(ABC):
     def notes(self) -> list[str]:
         """What a reader needs to know before quoting the numbers."""
         left_out = [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
-        return [*left_out, *self.remarks, *self.cautions()]
+        return [*left_out, *self.remarks, *self.cautions(), *(each for topic in self.topics for each in topic.worries)]
 
     def cautions(self) -> list[str]:
         return []
@@ -78,6 +93,7 @@ class Assessment(ABC):
             "left_out": self.left_out,
             "metrics": self.performance.metrics_dict(),
             "notes": self.notes,
+            **{topic.key: topic.to_json(shareable=False) for topic in self.topics},
         }
 
 

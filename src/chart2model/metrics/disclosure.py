@@ -59,12 +59,14 @@ def rounded_range(low: float, high: float) -> tuple[float, float]:
     return beyond(low, -1), beyond(high, 1)
 
 
-def curve_thresholds(predictions: Predictions) -> Floats:
+def curve_thresholds(predictions: Predictions, *others: Predictions) -> Floats:
     """Round thresholds that cover the risks, with either no patient or at least five between one and the next."""
     spread = quantiles_of_sorted(predictions.risk, np.arange(1, 50) / 50, predictions.mass)
     candidates = np.unique([*map(rounded, spread), *(np.arange(1, 100) / 100)])
     candidates = candidates[(candidates > 0) & (candidates < 1)]
-    return candidates[_safe_cuts(predictions, predictions.risk.searchsorted(candidates))]
+    for each in (predictions, *others):
+        candidates = candidates[_safe_cuts(each, each.risk.searchsorted(candidates))]
+    return candidates
 
 
 def singles_out(predictions: Predictions, threshold: float) -> bool:

@@ -1,9 +1,9 @@
 """Everything that is measured about a set of binary predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from chart2model.metrics import accuracy, calibration, discrimination
 from chart2model.metrics.assessment import Assessment, Summary, as_metrics
 from chart2model.metrics.disclosure import FEWEST, curve_thresholds, rounded
 from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow, hosmer_lemeshow
-from chart2model.metrics.metric import Statistic, finite
+from chart2model.metrics.metric import Statistic, finite, with_neighbours
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.smooth_calibration import SmoothCalibration
 from chart2model.metrics.thresholds import EVERYONE, FN, TP, Thresholds
+from chart2model.metrics.usefulness import relative_utility
 
 GROUPINGS: tuple[Grouping, ...] = ("c", "h")
 DEFAULT_THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
@@ -66,6 +67,7 @@ class Evaluation(Assessment):
     beta: float = 1
     fitted_here: bool = False
     comparison: dict[str, Statistic] = field(default_factory=dict)
+    only_flagged_known: bool = False
 
     def __post_init__(self) -> None:
         if not self.at or not all(0 < threshold < 1 for threshold in self.at):
@@ -83,7 +85,10 @@ class Evaluation(Assessment):
 
     @cached_property
     def statistics(self) -> dict[str, Statistic]:
-        return core_statistics(self.predictions, self.line)
+        def of_padded() -> list[dict[str, Statistic]]:
+            return [core_statistics(each, calibration.calibration_line(each)) for each in self.predictions.padded]
+
+        return with_neighbours(core_statistics(self.predictions, self.line), of_padded)
 
     @cached_property
     def performance(self) -> Performance:
@@ -94,8 +99,11 @@ class Evaluation(Assessment):
             as_metrics(self.statistics) | smooth.metrics | as_metrics(fit | self.comparison),
             smooth,
             self.at_thresholds(curve_thresholds(predictions)),
-            self.at_thresholds(np.unique(self.at)),
+            replace(self.at_thresholds(np.unique(self.at)), only_flagged_known=self.only_flagged_known),
         )
+
+    def with_wald(self, wald: bool) -> Self:
+        return replace(self, predictions=replace(self.predictions, wald=True)) if wald else self
 
     def at_thresholds(self, thresholds: Floats) -> Thresholds:
         return Thresholds.of(self.predictions, thresholds)
@@ -139,6 +147,7 @@ class Evaluation(Assessment):
             **self.details(),
             "thresholds": self.performance.thresholds.to_list(self.beta),
             "calibration_curve": smooth.curve(calibration_grid(smooth.predictions)).to_dict("risk"),
+            "relative_utility": relative_utility(decisions).to_dict("threshold"),
             "net_benefit": decisions.net_benefit().to_dict("threshold")
             | {"treat_all": decisions.net_benefit_of_treating_all().estimate.tolist()},
         }

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -66,12 +67,25 @@ class Statistic:
     standard_error: Callable[[], float]
     scale: Literal["plain", "log", "logit"] = "plain"  # on which the interval is symmetric
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    # The same statistic in samples that differ a little, whose intervals this one's must cover.
+    neighbours: Callable[[], list["Statistic"]] = list
 
     def metric(self) -> Metric:
         return self.around(self.value)
 
     def around(self, value: float, extra_variance: float = 0) -> Metric:
         """This statistic's interval, moved to another value and perhaps widened."""
+        neighbours = self.neighbours() if math.isfinite(value) else []
+        if not neighbours:
+            return self._wald(value, extra_variance)
+        scale = "logit" if self.bounds == (0, 1) else self.scale
+        own = replace(self, scale=scale)._wald(value, extra_variance)
+        shift = value - self.value if math.isfinite(self.value) else 0
+        others = [replace(each, scale=scale)._wald(each.value + shift, extra_variance) for each in neighbours]
+        lower, upper = zip(*((each.lower, each.upper) for each in (own, *others)), strict=True)
+        return Metric(own.estimate, float(np.fmin.reduce(lower)), float(np.fmax.reduce(upper)))
+
+    def _wald(self, value: float, extra_variance: float) -> Metric:
         if not math.isfinite(value):
             return Metric(value)
         low, high = self.bounds
@@ -87,6 +101,18 @@ class Statistic:
 
 
 UNDEFINED = Statistic(math.nan, lambda: math.nan)
+
+
+def with_neighbours(
+    own: dict[str, Statistic], others: Callable[[], list[dict[str, Statistic]]]
+) -> dict[str, Statistic]:
+    """`others` is called at most once, when an interval is first wanted."""
+    once = cache(others)
+
+    def named(name: str) -> list[Statistic]:
+        return [each[name] for each in once()]
+
+    return {name: replace(statistic, neighbours=partial(named, name)) for name, statistic in own.items()}
 
 
 def logit_interval(share: Floats, margin: Floats) -> tuple[Floats, Floats]:

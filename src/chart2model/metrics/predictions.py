@@ -1,6 +1,6 @@
 """Predicted risks beside what happened: the input of every binary metric."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,9 @@ from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.logistic import logit
 from chart2model.fitting.sampling import Sampling
 
+ENOUGH_FOR_WALD = 100  # effective patients with the rarer outcome
+PAD_ROWS = 40
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -20,6 +23,7 @@ class Predictions:
     risk: Floats
     sampling: Sampling
     order: Ints  # each row's position in the input
+    wald: bool = False  # keeps the large-sample intervals, however few the events
 
     @classmethod
     def of(
@@ -98,6 +102,36 @@ class Predictions:
         """The mass of the cases, and of the non-cases, before some positions."""
         cases = self._running_case_mass[self.cases.searchsorted(position)]
         return cases, self.running_mass[position] - cases
+
+    @cached_property
+    def padded(self) -> list["Predictions"]:
+        """With few events or non-events: the same rows with one more that the sample may have missed, three ways.
+
+        An interval that also covers theirs keeps its coverage, as Agresti and Coull's does for a proportion.
+        """
+        sampling = self.sampling
+        rarer = min(len(self.cases), sampling.size - len(self.cases))
+        if rarer and not sampling.is_simple:
+            rarer = round(min(map(sampling.effective_size, (self.outcome, ~self.outcome))))
+        if self.wald or not 0 < rarer < ENOUGH_FOR_WALD:
+            return []
+        risk = np.clip(self.risk, 1e-6, 1 - 1e-6)
+        # Where a row stands for many patients, and among the highest risks.
+        places = ((True, np.sqrt(risk) * self.mass**2), (True, risk**3), (False, np.sqrt(1 - risk) * self.mass**2))
+        return [self._with_one_more(outcome, shares) for outcome, shares in places]
+
+    def _with_one_more(self, outcome: bool, shares: Floats) -> "Predictions":
+        """The new patient is spread over some rows, as fractional copies of them."""
+        sampling, total = self.sampling, running_sum(shares)
+        spread = total.searchsorted(total[-1] * (np.arange(PAD_ROWS) + 0.5) / PAD_ROWS) - 1
+        rows = np.concatenate([np.arange(sampling.size), spread])
+        order = np.argsort(rows, kind="stable")
+        is_new, index = order >= sampling.size, rows[order]
+        design = sampling.take(index)
+        copies = np.where(is_new, 1 / PAD_ROWS, 1 if design.copies is None else design.copies)
+        patient = None if design.patient is None else np.where(is_new, design.patient.max() + order, design.patient)
+        design = replace(design, copies=copies, patient=patient)
+        return Predictions(np.where(is_new, outcome, self.outcome[index]), self.risk[index], design, index, wald=True)
 
     @cached_property
     def _running_case_mass(self) -> Floats:

@@ -74,7 +74,7 @@ class SurvivalEvaluation(Evaluation):
             as_metrics(self.statistics) | smooth.metrics | as_metrics(others | self.comparison),
             smooth,
             self.at_thresholds(curve_thresholds(self.predictions)),
-            self.at_thresholds(np.unique(self.at)),
+            replace(self.at_thresholds(np.unique(self.at)), only_flagged_known=self.only_flagged_known),
         )
 
     def at_thresholds(self, thresholds: Floats) -> Thresholds:

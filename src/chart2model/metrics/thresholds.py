@@ -1,11 +1,14 @@
 """What happens when everyone at or above a threshold of risk is called positive."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from chart2model.fitting.arrays import Floats
+from chart2model.fitting.arrays import Bools, Floats
+from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.bands import Cells
 from chart2model.metrics.metric import Curve, Z
 from chart2model.metrics.predictions import Predictions
@@ -38,6 +41,8 @@ def flagged_rates(predictions: Predictions, thresholds: Floats) -> Floats:
 class Thresholds:
     cells: Cells  # true positives, false positives, false negatives, true negatives
     adjustment: Floats | float = 0  # to the net benefit, where censoring calls for another estimate
+    source: Predictions | None = None
+    only_flagged_known: bool = False  # some patients had no chance of review, so what was missed is unknown
 
     @classmethod
     def of(cls, predictions: Predictions, thresholds: Floats) -> "Thresholds":
@@ -46,7 +51,13 @@ class Thresholds:
         membership = np.zeros((len(thresholds), 4, len(thresholds) + 1, 2))
         membership[:, 0, :, 1] = membership[:, 1, :, 0] = flagged
         membership[:, 2, :, 1] = membership[:, 3, :, 0] = ~flagged
-        return cls(Cells.from_bands(predictions, predictions.risk.searchsorted(thresholds), thresholds, membership))
+        cells = Cells.from_bands(predictions, predictions.risk.searchsorted(thresholds), thresholds, membership)
+        return cls(cells, source=predictions)
+
+    @classmethod
+    def of_classes(cls, truth: Bools, flagged: Bools, sampling: Sampling) -> "Thresholds":
+        """One two-by-two table."""
+        return cls.of(Predictions.of(truth, np.where(flagged, 0.9, 0.1), sampling), np.array([0.5]))
 
     @property
     def at(self) -> Floats:
@@ -60,11 +71,14 @@ class Thresholds:
         return replace(self, cells=replace(self.cells, counts=counts))
 
     def share(self, name: str) -> Curve:
-        return self.cells.share(*SHARES[name])
+        if self.cells.is_simple:  # Wilson's interval needs no help
+            return self.cells.share(*SHARES[name])
+        return self._widened(lambda cells: cells.share(*SHARES[name]), 0, 1)
 
     def f_beta(self, beta: float) -> Curve:
         """The harmonic mean of PPV and sensitivity, in which sensitivity counts `beta` times as much."""
-        return self.cells.share((1 + beta**2) * TP, (1 + beta**2) * TP + beta**2 * FN + FP)
+        found = (1 + beta**2) * TP
+        return self._widened(lambda cells: cells.share(found, found + beta**2 * FN + FP), 0, 1)
 
     def net_benefit(self) -> Curve:
         """True positives per patient, less false positives at the threshold's odds (Vickers and Elkin, 2006)."""
@@ -89,7 +103,7 @@ class Thresholds:
         return Curve(self.at, value, value * np.exp(-margin), value * np.exp(margin))
 
     def measures(self, beta: float = 1) -> dict[str, Curve]:
-        return {
+        known = {
             **{name: self.share(name) for name in SHARES},
             "f1": self.f_beta(1),
             "f_beta": self.f_beta(beta),
@@ -97,6 +111,10 @@ class Thresholds:
             "net_benefit": self.net_benefit(),
             "interventions_avoided": self.interventions_avoided(),
         }
+        if not self.only_flagged_known:
+            return known
+        unknown = Curve(self.at, *np.full((3, len(self.at)), np.nan))
+        return {name: curve if name == "ppv" else unknown for name, curve in known.items()}
 
     def to_list(self, beta: float) -> list[dict[str, Any]]:
         measures = self.measures(beta)
@@ -111,6 +129,24 @@ class Thresholds:
         return (self.at / (1 - self.at))[:, None]
 
     def _per_patient(self, worth: Floats, adjustment: Floats | float = 0) -> Curve:
-        value, standard_error = self.cells.ratio(worth, EVERYONE)
-        value = value + adjustment
-        return Curve(self.at, value, value - Z * standard_error, value + Z * standard_error)
+        def measure(cells: Cells) -> Curve:
+            value, standard_error = cells.ratio(worth, EVERYONE)
+            value = value + adjustment
+            return Curve(self.at, value, value - Z * standard_error, value + Z * standard_error)
+
+        return self._widened(measure)
+
+    def _widened(self, measure: Callable[[Cells], Curve], low: float = -np.inf, high: float = np.inf) -> Curve:
+        """By as much as the padded samples widen the interval of the rows as given."""
+        own = measure(self.cells)
+        if not self._neighbours:
+            return own
+        given, *others = map(measure, self._neighbours)
+        below = np.fmax.reduce([np.zeros(len(self.at)), *(given.lower - other.lower for other in others)])
+        above = np.fmax.reduce([np.zeros(len(self.at)), *(other.upper - given.upper for other in others)])
+        return Curve(self.at, own.estimate, np.maximum(own.lower - below, low), np.minimum(own.upper + above, high))
+
+    @cached_property
+    def _neighbours(self) -> list[Cells]:
+        samples = [self.source, *self.source.padded] if self.source and self.source.padded else []
+        return [Thresholds.of(each, self.at).cells for each in samples]

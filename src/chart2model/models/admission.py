@@ -62,17 +62,7 @@ def admit(
         table = table.filter(pl.Series(kept))
     target, values = outcome.target, outcome.values[kept]
     _refuse_one_outcome(table, target, values, left_out)
-    if design.weight and weights is not None:
-        weights = weights[kept]
-        fix = "A sampling weight is 1 over the row's chance of being sampled."
-        table.refuse(design.weight, pl.Series(np.isnan(weights) | (weights < 0)), "a missing or negative weight", fix)
-    sampling = Sampling.of(
-        len(table),
-        weights,
-        read_groups(table, design.stratum, "stratum") if design.stratum else None,
-        read_patients(table, design.id) if design.id else None,
-        design.finite_population,
-    )
+    sampling = read_sampling(table, design)
     if sampling.patients < 2:
         raise DataError(f'{table.source}, column "{design.id}": every row has the same id. Name the patient id column.')
     remarks = [] if design.id else _repeated_ids(table)
@@ -84,6 +74,20 @@ def admit(
         upper = values > min(np.median(values), values[values < values.max()].max())
         admitted = Rows({}, {}, target, values > 0 if target.levels else upper, sampling, value=values)
     return Admitted(table, kept, admitted, left_out, remarks)
+
+
+def read_sampling(table: Table, design: DesignColumns) -> Sampling:
+    weights = read_numbers(table, design.weight) if design.weight else None
+    if design.weight and weights is not None:
+        fix = "A sampling weight is 1 over the row's chance of being sampled."
+        table.refuse(design.weight, pl.Series(np.isnan(weights) | (weights < 0)), "a missing or negative weight", fix)
+    return Sampling.of(
+        len(table),
+        weights,
+        read_groups(table, design.stratum, "stratum") if design.stratum else None,
+        read_patients(table, design.id) if design.id else None,
+        design.finite_population,
+    )
 
 
 def _refuse_one_outcome(table: Table, target: Target, values: Floats, left_out: dict[str, int]) -> None:

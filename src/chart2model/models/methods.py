@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from chart2model.models.equation import EquationParameters
 from chart2model.models.learners import networks, penalised, phenorm, super_learner, trees
 from chart2model.models.model import Parameters
+from chart2model.models.recalibrated import RecalibratedLevels, RecalibratedParameters
 from chart2model.models.recipe import Recipe
 from chart2model.models.regression import parameters, recipes
 from chart2model.models.rule import RuleParameters, RuleRecipe
@@ -35,12 +37,15 @@ METHODS = {
 }
 
 
+BORROWED = (EquationParameters, RecalibratedParameters, RecalibratedLevels)  # published, or updated
+
+
 class UnknownMethod(Exception):
     """A saved model's, which a newer version wrote."""
 
 
 def read_parameters(document: dict[str, Any]) -> Parameters:
-    for form in (StrataParameters, *(method.parameters for method in METHODS.values())):
+    for form in (StrataParameters, *BORROWED, *(method.parameters for method in METHODS.values())):
         if form and form.model_fields["method"].default == document["method"]:
             return form.model_validate(document)
     raise UnknownMethod(document["method"])

@@ -90,6 +90,7 @@ class _Heading(Document):
 
 
 class Model(Part, _Heading):
+    threshold: float | None = Field(default=None, ge=0, le=1)  # a risk at or above it is called positive
     reading: Reading | None = None
     records: dict[str, Any] | None = None  # how to build the predictors from records
     origin: dict[str, Any] = {}  # noqa: RUF012
@@ -114,6 +115,8 @@ class Model(Part, _Heading):
         return self.apply({predictor.name: predictor for predictor in self.predictors}, columns, size)
 
     def classes(self, columns: Columns, size: int) -> Floats | None:
+        if self.threshold is not None:
+            return (self.risk(columns, size) >= self.threshold).astype(np.float64)
         predictors = {predictor.name: predictor for predictor in self.predictors}
         return self.parameters.classes(predictors, filled(columns, self.fill), size)
 
@@ -122,9 +125,11 @@ class Model(Part, _Heading):
         return self.parameters.margin(predictors, imputed(columns, self.fill, self.imputer, predictors), size)
 
     def at_horizon(self, horizon: float) -> Self:
-        """The same model, giving the risk by another time."""
+        """The same model, giving the risk by another time. A threshold holds only at its own horizon."""
+        if horizon == self.outcome.horizon:
+            return self
         outcome = self.outcome.model_copy(update={"horizon": horizon})
-        return super().at_horizon(horizon).model_copy(update={"outcome": outcome})
+        return super().at_horizon(horizon).model_copy(update={"outcome": outcome, "threshold": None})
 
     def typical_risk(self) -> float:
         return float(self.risk({name: Column.of([np.nan]) for name in self.names}, 1).flat[0])

@@ -18,6 +18,7 @@ from chart2model.tables.numbers import holds_numbers, read_numbers
 from chart2model.tables.table import Table
 
 MOST_LEVELS = 200
+UNBOUNDED = (-1e12, 1e12)  # the range of a predictor whose range is not known
 MISSING_VALUE_CODES = {-9, -88, -99, -999, -9999, -99999, 99, 888, 998, 999, 8888, 9999, 99999, 999999}
 
 Kind = Literal["number", "category"]
@@ -26,6 +27,7 @@ Kind = Literal["number", "category"]
 class Described(Document):
     name: str
     label: str | None = None
+    required: bool = False  # nothing is known that could stand in for a missing value
 
     @property
     def title(self) -> str:

@@ -10,14 +10,15 @@ import polars as pl
 
 from chart2model.errors import ModelError, StudyError, counted, suggestion
 from chart2model.fitting.arrays import Bools, Floats
-from chart2model.models.column import Column
+from chart2model.models.column import Column, Columns
+from chart2model.models.equation import points_of
 from chart2model.models.model import Model, Reading
 from chart2model.models.model_file import load_model
-from chart2model.models.predictors import Category, Number
+from chart2model.models.predictors import UNBOUNDED, Category, Number
 from chart2model.models.target import Target
 from chart2model.models.units import outside_range, sign_of_other_units
-from chart2model.tables.labels import quoted, read_labels
-from chart2model.tables.numbers import read_numbers
+from chart2model.tables.labels import is_yes_or_no, quoted, read_labels
+from chart2model.tables.numbers import holds_numbers, read_numbers
 from chart2model.tables.read import Data, read_table
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
@@ -34,6 +35,8 @@ class Scores:
     margin: Floats | None
     imputed: dict[str, Bools]
     outside_range: dict[str, Bools]
+    columns: Columns
+    points: Floats | None = None
 
     @property
     def remarks(self) -> list[str]:
@@ -59,6 +62,8 @@ class Scores:
             )
 
         frame = pl.DataFrame(predicted_columns(self.target, self.risk))
+        if self.points is not None:
+            frame = frame.with_columns(points=self.points)
         if self.margin is not None:
             frame = frame.with_columns(lower=self.risk - self.margin, upper=self.risk + self.margin)
         if self.classes is not None:
@@ -159,6 +164,9 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
             outside[predictor.name] = outside_range(predictor, values)
         if len(table) >= 5 and np.isnan(values).all():
             raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
+        if predictor.required:
+            fix = "The published model does not say what stands in for it. Fill it in, or give a value under [typical]."
+            table.refuse(predictor.name, pl.Series(np.isnan(values)), "a missing value", fix)
         columns[predictor.name] = values
     imputed = {name: np.isnan(values) for name, values in columns.items()}
     stored = {name: Column.of(values) for name, values in columns.items()}
@@ -169,6 +177,8 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
         model.margin(stored, len(table)),
         _only_raised(imputed),
         _only_raised(outside),
+        stored,
+        points_of(model, stored, len(table)),
     )
 
 
@@ -192,6 +202,11 @@ def _read_category(table: Table, predictor: Category) -> Floats:
 
 
 def _read_number(table: Table, predictor: Number, same_units: bool) -> Floats:
+    if predictor.range == UNBOUNDED and not holds_numbers(table, predictor.name):
+        # In a published equation, a plain coefficient may be that of a yes-or-no item.
+        labels = read_labels(table, predictor.name)
+        if is_yes_or_no(labels.levels):
+            return labels.positions_in(["0", "1"])
     values = read_numbers(table, predictor.name)
     if not same_units and (sign := sign_of_other_units(predictor, values)):
         raise ModelError(

@@ -1,5 +1,6 @@
 """Everything that a study found, ready to be shown or saved."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,18 +8,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from chart2model.errors import counted
+from chart2model.metrics.assessment import Topic
 from chart2model.metrics.metric import Metric
 from chart2model.models.choice import Comparison
 from chart2model.models.column import is_sparse
 from chart2model.models.explanation import Explanation
 from chart2model.models.leakage import leaks
 from chart2model.models.rows import Rows
+from chart2model.planning.adequacy import too_small
 from chart2model.report import verdict
 from chart2model.report.baseline import Characteristic, characteristics
 from chart2model.report.instability import Instability
 from chart2model.report.provenance import versions
+from chart2model.report.topics.decisions import verdict_sentences
 from chart2model.tables.table import Origin
 from chart2model.validation.internal import Validated, flattered_by_bootstrap
+from chart2model.validation.topics.decisions import Decision
 
 if TYPE_CHECKING:
     from chart2model.report.records import RecordsFindings
@@ -48,6 +53,11 @@ class Findings:
     remarks: list[str]
     comparison: Comparison | None = None
     records: "RecordsFindings | None" = None
+    topics: Sequence[Topic] = ()
+
+    @property
+    def decision(self) -> Decision | None:
+        return next((topic for topic in self.topics if isinstance(topic, Decision)), None)
 
     @property
     def chosen(self) -> str:
@@ -132,6 +142,7 @@ class Findings:
             verdict.who(self.procedure.apparent, self.rows.target.title),
             *([f'Of {len(self.models)} models, "{self.chosen}" was kept.'] if self.comparison else []),
             *verdict.how_good(validation.performance, BASIS[validation.method]),
+            *(verdict_sentences(self.decision) if self.decision else ()),
         ]
 
     @cached_property
@@ -147,6 +158,9 @@ class Findings:
                 f"There are only {self.events_per_parameter:.1f} {self.counted_patients} for each candidate "
                 "parameter, so the model is likely to be overfitted. Use fewer predictors, or more patients."
             )
+        elif recipe.uses_labels and not recipe.flexible:
+            found += too_small(self.rows, self.parameters, self.performance)
+        found += [each for topic in self.topics for each in topic.worries]
         used = [each for each in self.baseline if each.predictor.name in self.explanation.model.names]
         gappy = [
             each for each in used if each.missing > MUCH_MISSING * len(self.rows) and each.missing_shown == each.missing
@@ -210,6 +224,7 @@ class Findings:
             },
             **({"comparison": self.comparison.to_dict()} if self.comparison else {}),
             **({"records": self.records.to_dict()} if self.records else {}),
+            **{topic.key: topic.to_json(shareable=True) for topic in self.topics},
             "instability": self.instability.to_dict() if self.instability else None,
             "leakage": self.leaks,
             "summary": self.summary,

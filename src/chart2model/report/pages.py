@@ -1,7 +1,8 @@
 """Assembles the HTML reports. Each is one file that needs nothing else."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from chart2model.metrics.assessment import Assessment, Summary
+from chart2model.metrics.assessment import Assessment, Summary, Topic
 from chart2model.metrics.disclosure import shareable_groups, singles_out
 from chart2model.metrics.evaluation import Evaluation, Performance
 from chart2model.metrics.other_outcomes import GroupedPerformance
@@ -21,7 +22,13 @@ from chart2model.report.canvas import Picture, export, house_style
 from chart2model.report.findings import Findings
 from chart2model.report.forest import Forest
 from chart2model.report.provenance import versions
+from chart2model.report.sections import Section
+from chart2model.report.topics import sections_for
+from chart2model.report.topics.decisions import verdict_sentences
+from chart2model.report.topics.plots import by_threshold
+from chart2model.report.topics.results import Result, page_for
 from chart2model.tables.files import write_files
+from chart2model.validation.topics.decisions import Decision
 
 GROUPING_TITLES = {"c": "C: by deciles of risk", "h": "H: by fixed bands of risk"}
 LABELS = {
@@ -50,8 +57,9 @@ def study_report(findings: Findings) -> Report:
             figures["importance"] = model_plots.importance(shares)
         if findings.instability:
             figures["stability"] = model_plots.stability(findings.instability, is_chance)
-        context = {
+        context: dict[str, Any] = {
             "findings": findings,
+            "topics": findings.topics,
             "forest_of": lambda own: Forest([contrast.value for contrast in own.contrasts]),
             "most_panels": effect_plots.MOST_PANELS,
             "outcome_groups": outcome_groups(rows),
@@ -70,17 +78,31 @@ def unlabelled_report(model: Model, explanation: Explanation, worries: list[str]
         return _page("unlabelled.html", figures, True, model=model, worries=worries, alarms=[])
 
 
-def write_report(evaluation: Assessment, path: str | Path, title: str = "Performance of predicted risks") -> None:
-    """Writes the HTML report for the result of `evaluate` or `validate`."""
-    performance = evaluation.performance
-    summary = [verdict.who(evaluation, evaluation.outcome), *verdict.how_good(performance, "In these data")]
-    context = {"title": title, "summary": summary, "worries": verdict.worries(performance) + evaluation.notes}
+def write_report(result: Assessment | Result, path: str | Path, title: str | None = None) -> None:
+    """Writes the HTML report for what `evaluate`, `validate`, `update`, `compare` and their like return."""
     with house_style():
-        report = _render("evaluation.html", evaluation, performance, "Model", {}, False, alarms=[], **context)
+        if isinstance(result, Assessment):
+            performance = result.performance
+            summary = [verdict.who(result, result.outcome), *verdict.how_good(performance, "In these data")]
+            summary += [
+                each for topic in result.topics if isinstance(topic, Decision) for each in verdict_sentences(topic)
+            ]
+            context: dict[str, Any] = {
+                "title": title or "Performance of predicted risks",
+                "summary": summary,
+                "topics": result.topics,
+            }
+            context["worries"] = verdict.worries(performance) + result.notes
+            report = _render("evaluation.html", result, performance, "Model", {}, False, alarms=[], **context)
+        else:
+            page = page_for(result)
+            report = _page("result.html", {}, False, alarms=[], **vars(replace(page, title=title or page.title)))
     write_files({Path(path): report.html.encode()})
 
 
-def _curves(given: Evaluation, main: Performance, label: str) -> tuple[dict[str, Figure], dict[str, Any]]:
+def _curves(
+    given: Evaluation, main: Performance, label: str, topics: Sequence[Topic]
+) -> tuple[dict[str, Figure], dict[str, Any]]:
     """The figures for a risk, and what the page needs beside them."""
     apparent = None if main is given.performance else given.performance
     groups = {name: shareable_groups(given.predictions, test.groups) for name, test in given.hosmer_lemeshow.items()}
@@ -88,6 +110,9 @@ def _curves(given: Evaluation, main: Performance, label: str) -> tuple[dict[str,
         "roc": performance_plots.roc(main, label, apparent),
         "calibration": performance_plots.calibration(main, label, apparent),
         "decision-curve": performance_plots.decision(main, label, apparent),
+        "thresholds": by_threshold(
+            main.curves, next((each.threshold for each in topics if isinstance(each, Decision)), None)
+        ),
     }
     if groups:
         figures["precision-recall"] = performance_plots.precision_recall(main, label, apparent)
@@ -111,11 +136,12 @@ def _render(
     label: str,
     figures: Mapping[str, Figure],
     with_pdf: bool,
+    topics: Sequence[Topic],
     **context: Any,
 ) -> Report:
     """`given` takes the predictions as they are. `main` is the performance to lead with, which may be the same."""
     if isinstance(given, Evaluation) and isinstance(main, Performance):
-        curves, more = _curves(given, main, label)
+        curves, more = _curves(given, main, label, topics)
         figures, context = {**figures, **curves}, context | more
     else:
         grouped = main if isinstance(main, GroupedPerformance) else given.performance
@@ -123,10 +149,13 @@ def _render(
         figures = {**figures, "calibration-groups": model_plots.grouped(grouped.groups, "rmse" not in main.metrics)}
     apparent = None if main is given.performance else given.performance
     context |= {"given": given, "main": main, "apparent": apparent, "label": label}
-    return _page(template, figures, with_pdf, wordings=wording.wordings_for(given), **context)
+    return _page(template, figures, with_pdf, sections_for(topics), wordings=wording.wordings_for(given), **context)
 
 
-def _page(template: str, figures: Mapping[str, Figure], with_pdf: bool, **context: Any) -> Report:
+def _page(
+    template: str, figures: Mapping[str, Figure], with_pdf: bool, sections: Sequence[Section] = (), **context: Any
+) -> Report:
+    figures = {**figures, **{plot.name: plot.draw() for section in sections for plot in section.plots}}
     pictures = {name: export(figure, with_pdf) for name, figure in figures.items()}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("chart2model.report"),
@@ -137,6 +166,7 @@ def _page(template: str, figures: Mapping[str, Figure], with_pdf: bool, **contex
     )
     environment.filters |= {
         "show": lambda value, spec: format(value, spec).replace("-", "−") if spec[-1] == "f" else format(value, spec),
+        "minus": lambda text: re.sub(r"(?<![\w%])-(?=\d)", "−", text),
         "as_percent": wording.as_percent,
         "as_ratio": wording.as_ratio,
         "percent": wording.percent,
@@ -144,6 +174,7 @@ def _page(template: str, figures: Mapping[str, Figure], with_pdf: bool, **contex
     }
     html = environment.get_template(template).render(
         pictures=pictures,
+        sections=sections,
         versions=versions(),
         next_table=count(1).__next__,
         next_figure=count(1).__next__,

@@ -14,6 +14,7 @@ from chart2model.models.outcomes import Label, OutcomeSection
 from chart2model.models.recipe import Recipe
 from chart2model.tables.settings import DateOrder, Decimal, Limits, ReadSettings
 from chart2model.validation.internal import ValidationPlan
+from chart2model.validation.topics.questions import StudyQuestions
 
 __all__ = ["DataSection", "OutcomeSection", "Study", "parse_study"]
 
@@ -56,6 +57,8 @@ class Study(Document):
     outcome: OutcomeSection
     model: list[SerializeAsAny[Recipe]]  # with none, the default library
     validation: ValidationPlan
+    evaluation: StudyQuestions = Field(default_factory=StudyQuestions)
+    plan: dict[str, Any] = Field(default_factory=dict, exclude=True)  # read by `chart2model plan`
 
     @model_validator(mode="after")
     def _check_models(self) -> Self:
@@ -80,6 +83,7 @@ def parse_study(document: dict[str, Any], source: str) -> Study:
     parts: dict[str, Any] = {
         name: _parse(kind, document.get(name, {}), source, name) for name, kind in sections.items()
     }
+    parts["evaluation"] = StudyQuestions.parse(document.get("evaluation", {}), source, "evaluation")
     outcome = parts["outcome"]
     kind = "time-to-event" if outcome.time else outcome.type or ("ordinal" if outcome.levels else None)
     usual = REGRESSIONS[kind or "binary"].model_fields["method"].default

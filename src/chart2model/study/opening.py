@@ -52,7 +52,7 @@ def open_study(
         from chart2model.study.records import prepare
 
         prepared = prepare(study, records=data, tailoring=tailoring, engine=engine, workers=workers, progress=progress)
-        document, data, block = prepared.document, prepared.table, prepared.block
+        document, data, block = prepared.document | {"plan": document.get("plan", {})}, prepared.table, prepared.block
     elif tailoring or engine != "local":
         raise StudyError(
             "Tailoring and engines are for a study of records, and this one is of a table. Leave them out."

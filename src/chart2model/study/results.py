@@ -18,6 +18,7 @@ from chart2model.study.cohort import Cohort
 from chart2model.study.file import Study
 from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.tables.write import table_bytes
+from chart2model.validation.topics.case_mix import case_mix_of
 
 if TYPE_CHECKING:
     from chart2model.report.pages import Report
@@ -32,6 +33,10 @@ FIGURES = (
     "calibration",
     "calibration-groups",
     "decision-curve",
+    "thresholds",
+    "sites",
+    "over-time",
+    "funnel",
 )
 SOMETIMES_WRITTEN = (
     *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("svg", "pdf")),
@@ -58,20 +63,21 @@ class Results:
 
     @cached_property
     def model(self) -> Model:
-        findings, data = self.findings, self.study.data
+        findings, data, rows = self.findings, self.study.data, self.findings.rows
         origin = {
             "model": findings.chosen,
             "procedure": findings.models[findings.chosen].recipe.describe(),
             "n": len(findings.rows),
             "events": findings.events,
             "performance": findings.procedure.validation.performance.metrics_dict(),
+            "case_mix": case_mix_of(rows, findings.procedure.fitted.predicted(rows), findings.explanation.model.names),
             **findings.provenance(),
         }
         model = findings.explanation.model
         records = self.prepared.saved(model.names) if self.prepared else None
-        return model.model_copy(
-            update={"title": findings.title, "reading": data.reading, "records": records, "origin": origin}
-        )
+        threshold = findings.decision.threshold if findings.decision else None
+        described = {"title": findings.title, "reading": data.reading, "records": records, "origin": origin}
+        return model.model_copy(update=described | {"threshold": threshold})
 
     def predictions(self) -> pl.DataFrame:
         """A row for each row analysed. `held_out_risk` comes from cross-validation or the split sample.

@@ -12,6 +12,7 @@ from chart2model.report.findings import Findings
 from chart2model.study.cohort import Cohort, read_cohort
 from chart2model.study.file import Study
 from chart2model.study.opening import has_no_labels, open_study
+from chart2model.study.questions import check_questions, with_answers
 from chart2model.study.results import Results
 from chart2model.tables.files import check_writable
 from chart2model.validation.internal import Validated, compare, fit_and_validate, validate_choice
@@ -44,10 +45,12 @@ def run(
         study, data, block, tailoring=tailoring, engine=engine, seed=seed, workers=workers, progress=progress
     )
     settings, prepared, cohort = opened.study, opened.prepared, read_cohort(opened.study, opened.data, opened.block)
+    check_questions(settings, cohort)
+    pool = Workers(workers or default_workers(len(cohort.rows)), progress)
     # One thread inside each matrix product: sums then come out the same on any number of cores.
     with threadpool_limits(1):
-        findings = _find(settings, cohort, Workers(workers or default_workers(len(cohort.rows)), progress))
-    results = Results(settings, cohort, replace(findings, records=prepared.findings if prepared else None), prepared)
+        findings = replace(_find(settings, cohort, pool), records=prepared.findings if prepared else None)
+        results = Results(settings, cohort, with_answers(findings, settings, cohort, pool), prepared)
     if out is not None:
         results.save(out, opened.inputs)
     return results

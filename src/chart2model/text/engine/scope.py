@@ -294,7 +294,13 @@ def _sweep_forward(
     for token in range(start, end):
         has_cue = index < len(cue_first) and cue_first[index] == token
         cue = cue_value[index] if has_cue else NONE
-        if has_cue and token > mention_last and not (token == setter_last + 1 and mark[token] in (COLON, DASH)):
+        opens_mention = has_cue and mention < after and first[mention] == token and cue_last[index] < last[mention]
+        if (
+            has_cue
+            and token > mention_last
+            and not opens_mention
+            and not (token == setter_last + 1 and mark[token] in (COLON, DASH))
+        ):
             stops = cues.stops_forward[cue] | (cues.as_answer[cue] if reach[index] < 0 else 0)
             _meet_cue(state, stops, cues.separates[cue], cues.overrides_section[cue], cues.reach, cues.spans_lists)
         while mention < after and first[mention] == token:

@@ -38,6 +38,8 @@ def _event(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, 
     reason = objection(hit)
     if reason and not (reason == "negated" and "old_stent" in hit.kinds):
         return 0, reason
+    if words.of(hit.sentence, "counselling") and not hit.historical:
+        return 0, "hypothetical"
     if "cardiomyopathy" in hit.kinds:
         return BEFORE, "earlier"
     section, time = scene.section(hit), scene.time_near(hit, 40) or _time_of_test(scene, findings, hit)
@@ -95,7 +97,14 @@ def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, s
     if "stress_test" in hit.kinds:
         sequel = [word for word in words.of(hit.sentence + 1, "ischemia") if scene.written(word).startswith("isch")]
         results = words.of(hit.sentence, "ischemia") or sequel
-        shown = any(not objection(result, LIKELY) for result in results) and not words.before(hit, "planned", 4)
+        # "Abnormal" must be said of the test itself, and not of the resting ECG.
+        results = [
+            each
+            for each in results
+            if scene.written(each) != "abnormal" or not scene.after(each, 5).startswith((" ekg", " ecg"))
+        ]
+        is_ahead = words.before(hit, "planned", 4) or words.after(hit, "pending")
+        shown = not is_ahead and any(not objection(result, LIKELY) for result in results)
     elif "provoked_ischemia" in hit.kinds:
         shown = not words.before(hit, "planned", 4) and not words.near(hit, "other_site", 2)
     elif "lesion" in hit.kinds:
@@ -114,7 +123,12 @@ def _test(scene: Scene, words: Words, findings: Words, hit: Hit) -> tuple[int, s
     time = scene.time_near(hit, 30) or _time_of_test(scene, findings, hit)
     if time and time.when == "today":
         return DURING, "today"
-    is_past = hit.historical or test.historical or time or scene.section(hit) in (*PAST_SECTIONS, *TOLD_SECTIONS)
+    is_past = (
+        (hit.historical and "lesion" not in hit.kinds)
+        or (test is not hit and test.historical)
+        or time
+        or scene.section(hit) in (*PAST_SECTIONS, *TOLD_SECTIONS)
+    )
     return (DURING, "today") if scene.setting == PROCEDURE and not is_past else (BEFORE, "earlier")
 
 

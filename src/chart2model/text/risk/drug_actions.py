@@ -105,14 +105,18 @@ def _trailing(scene: Scene, verbs: list[tuple[Hit, str]], drug: Hit, following: 
             continue
         link = scene.between(drug, word)
         passive = PASSIVE.search(link) is not None
-        if ";" in link or (following and word.first > following.first):
+        if ";" in link or " but " in link or (following and word.first > following.first):
             break
         leads_on = (
             following
             and following.first - word.last <= 3
             and not re.search(r"[,;)]|\band\b", scene.between(word, following))
         )
-        if leads_on and not passive and name != "switched":
+        if (
+            leads_on
+            and (not passive or scene.written(word).endswith(" on") or scene.after(word, 4) == " on ")
+            and name != "switched"
+        ):
             break
         if _describes_drug(scene, word, name, passive, found.name or leading):
             found = Action(name, word)

@@ -53,9 +53,12 @@ def _rule(scene: Scene, words: Words, hit: Hit) -> str:
         return "premature"
     if relative is None or kind is None:
         return "no relative"
-    following = next(
-        (word.start for word in relatives if word.first > max(hit.last, relative.last)), passage.ends[hit.sentence]
+    others = (
+        word
+        for word in relatives
+        if word.first > max(hit.last, relative.last) and scene.between(relative, word) != " and "
     )
+    following = next((word.start for word in others), passage.ends[hit.sentence])
     age = _age(passage.text, hit.end, min(following, max(hit.end, relative.end) + 60))
     if age is None and relative.last < hit.first and not words.before(hit, "living", hit.first - relative.last):
         age = _age(passage.text, max(relative.end, hit.start - 40), hit.start)

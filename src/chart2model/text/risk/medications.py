@@ -21,6 +21,7 @@ from chart2model.text.risk.tags import AFTER, ALWAYS, BEFORE, DURING, MEDICATION
 TIMES = {
     **dict.fromkeys(("listed", "mentioned", "continued", "started earlier"), ALWAYS),
     "started now": AFTER,
+    "planned": AFTER,
     "stopped now": BEFORE | DURING,
     "stopped earlier": BEFORE,
     "given now": DURING,
@@ -92,6 +93,12 @@ def _rule(scene: Scene, hit: Hit, action: Action) -> str:
         return "started now" if (name == "start" and not told) or _is_now(scene, hit, verb) else "started earlier"
     if name in ("give", "treated", "was_on"):
         return _given(scene, hit, action)
+    if (
+        scene.setting == PROCEDURE
+        and section == "plan"
+        and (not name or (verb and "will be" in scene.before(verb, 12)))
+    ):
+        return "planned"
     if name in ("continue", "adjust"):
         return "continued"
     return "given now" if scene.setting == PROCEDURE and section == "procedure" else "mentioned"
@@ -129,7 +136,7 @@ def _stops_now(scene: Scene, hit: Hit, action: Action) -> bool:
 def _is_new_on_list(scene: Scene, hit: Hit, action: Action) -> bool:
     name, verb = action
     if scene.setting == DISCHARGE:  # most of what is new there was begun during the stay
-        return name == "start" and verb is not None and verb.first > hit.last
+        return verb is not None and verb.first > hit.last and (name == "start" or scene.written(verb) == "new")
     if name == "start" or scene.section(hit) == "new_medications":
         return True
     if name == "started" and verb and scene.written(verb) == "new":
@@ -168,6 +175,10 @@ def _given(scene: Scene, hit: Hit, action: Action) -> str:
         return "mentioned" if is_habit and scene.setting == CLINIC else "given earlier"
     if action.name == "treated" and (scene.setting == CLINIC or hit.historical):
         return "mentioned"
-    if time or scene.setting == DISCHARGE or (scene.setting == CLINIC and section not in DECIDING_SECTIONS):
+    if (
+        time
+        or scene.setting == DISCHARGE
+        or (scene.setting == CLINIC and section not in (*DECIDING_SECTIONS, "procedure"))
+    ):
         return "given earlier"
     return "given now"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from chart2model.text.risk.scene import CLINIC, DECIDING_SECTIONS, DISCHARGE
-from chart2model.text.risk.tags import AFTER, BEFORE, DURING, Candidate
+from chart2model.text.risk.tags import AFTER, ALWAYS, BEFORE, DURING, Candidate
 
 TAKING = ("listed", "mentioned", "continued", "started earlier")
 DISCHARGE_LIST = "discharge_medications"
@@ -56,7 +56,9 @@ def reconciled(mentions: Iterable[Candidate], setting: str) -> list[Candidate]:
                 stories[each.indicator, drug].add(each)
     for each in found:
         story = stories[each.indicator, each.drug]
-        if each.rule == "replaced" and story.taken_before:
+        if each.rule == "planned" and story.taken_before:
+            each.times = ALWAYS
+        elif each.rule == "replaced" and story.taken_before:
             each.times = BEFORE | DURING
         elif each.rule in TAKING:
             each.times = _times(each, story, setting, has_discharge_list)

@@ -79,6 +79,7 @@ def _rule(scene: Scene, words: Words, hits: list[Hit], next_is_free: bool) -> st
         return "never"
     if former := said.get("former"):
         smokes_again = "current" in said and said["current"].first > former.last and hits[-1] in asserted[1:]
+        smokes_again = smokes_again or any(scene.written(hit) == "smokes" for hit in asserted)
         if (asserted or scene.written(former).endswith(("longer", "more"))) and not smokes_again:
             return "former"
     if hits[0] not in asserted:

@@ -19,6 +19,7 @@ TAGS = {
     "waist": ("OBESE", "waist circum."),
 }
 VITAL_SIGNS = ("blood_pressure", "systolic", "diastolic", "bmi", "waist")
+AT_REST = re.compile(r"\b(?:from |(?:resting|baseline|at rest)\D{0,28})$")
 RISE = re.compile(r"peak|maxim|increas|\brose\b|respon")
 NARRATIVE_SECTIONS = ("present_illness", "past_history", "course")
 
@@ -37,6 +38,13 @@ def value_candidates(
         sentence = scene.passage.sentence_at(each.start)
         if each.name == "fasting_glucose" and sum(fasting.values()) < 2:
             times, rule = 0, "single value"
+        elif (
+            TAGS[each.name][1] == "high bp"
+            and "stress_test" in scene.kinds
+            and AT_REST.search(scene.passage.text, max(each.start - 40, 0), each.start)
+            and not each.date
+        ):
+            times, rule = DURING, "at rest"
         elif TAGS[each.name][1] == "high bp" and _is_under_stress(scene, words, each, sentence):
             times, rule = 0, "under stress"
         else:

@@ -1,0 +1,1 @@
+"""Updates a saved model to new patients."""

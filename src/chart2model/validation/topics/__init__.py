@@ -1,0 +1,1 @@
+"""Further questions about a set of predictions. Each answer is a `Topic`."""
