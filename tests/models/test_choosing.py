@@ -91,3 +91,8 @@ def test_risks_from_more_patients_are_more_stable():
     few, many = (run(study("y", ["x", "sex"]), data=simulated(size)) for size in (150, 2400))
     assert 2.5 < few.to_dict()["instability"]["mean"] / many.to_dict()["instability"]["mean"] < 6
     assert few.predictions()["instability"].mean() == pytest.approx(few.to_dict()["instability"]["mean"], rel=0.01)
+
+
+def test_a_measurement_cut_in_two_gives_it_away():
+    table = TABLE.with_columns(y=pl.col("x") + pl.col("noise0")).with_columns(low=pl.col("y") < -1)
+    assert run(study("y", ["x", "sex", "low"], method="linear"), data=table).to_dict()["leakage"] == ["low"]

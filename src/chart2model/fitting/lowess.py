@@ -53,7 +53,7 @@ def lowess(x: Floats, y: Bools, mass: Floats, at: Floats | None = None) -> Lowes
     centre = first / total
     spread = np.maximum(second / total - centre**2, 0)
     # As in R, a window whose x hardly varies gets a flat line.
-    sloped = (np.sqrt(spread) * half_width > 0.001 * (x[-1] - x[0])) & (spread > 0) & (total > 1e-100)
+    sloped = (np.sqrt(spread) * half_width > 0.001 * (x[-1] - x[0])) & (spread > 0)
     slope = np.divide(-centre, spread, out=np.zeros(len(at)), where=sloped)
     level, tilt = (1 - slope * centre) / total, slope / total
     return Lowess(at, level * event_total + tilt * event_first, half_width, level, tilt)
@@ -71,7 +71,7 @@ def _anchors(x: Floats) -> Floats:
 def _half_widths(x: Floats, mass: Floats, cumulative: Floats, at: Floats) -> Floats:
     """The distance from each point that takes in `SPAN` of the mass."""
     total = cumulative[-1]
-    wanted = min(max(np.floor(SPAN * total + 1e-7), 2), total) - 1e-7
+    wanted = min(max(np.floor(SPAN * total + 1e-7), total // 2 + 1, 2), total) - 1e-7  # over half, even of four rows
     starts = min(int(cumulative.searchsorted(total - wanted, "right")) + 1, len(x))
     ends = np.minimum(cumulative.searchsorted(cumulative[:starts] - mass[:starts] + wanted), len(x) - 1)
     left, right = x[:starts], x[ends]

@@ -34,9 +34,7 @@ class Contender:
 
     @property
     def burden(self) -> tuple[Any, ...]:
-        """A model with no predictor is simple, but is of no use unless nothing does better."""
-        empty = self.predictors < 0.5 and self.excess.estimate > 0
-        return empty, "notes" in self.needs, len(self.needs), self.opacity, round(self.predictors), self.loss
+        return "notes" in self.needs, len(self.needs), self.opacity, round(self.predictors), self.loss
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,14 @@ def leaks(rows: Rows, names: Iterable[str]) -> list[str]:
     if rows.follow_up:
         sides.append(rows.observed.cases)
     numbers = rows.follow_up.time if rows.follow_up else None if rows.target.type == "multinomial" else rows.value
-    ranks = None if numbers is None else _ranks(Column.of(numbers))
+    measured = None if numbers is None else Column.of(numbers)
+    ranks = None if measured is None else _ranks(measured)
     found = []
     for name in names:
         predictor, column = rows.predictors[name], rows.columns[name]
         by_side = rows.target.type != "continuous" and any(gives_away(predictor, column, side) for side in sides)
+        if measured and len(column.distinct) == 2:  # it may be the outcome, cut in two
+            by_side |= _separates(np.array([np.bincount(measured.codes, column.codes == side) for side in (0, 1)]))
         if by_side or (ranks is not None and _follows(column, ranks)):
             found.append(name)
     return found
@@ -37,11 +40,18 @@ def gives_away(predictor: Number | Category, column: Column, outcome: Bools) -> 
         tables[0] = counts[:, np.argsort(cases / np.maximum(cases + others, 1))]
     for cases, others in tables:
         if min(cases.sum(), others.sum()) >= ENOUGH:
-            c = cases @ (others.cumsum() - others / 2) / (cases.sum() * others.sum())
             marks = (cases >= max(cases.sum() / 2, 2 * ENOUGH)) & (others <= min(cases.sum(), others.sum()) / 100)
-            if abs(c - 0.5) > GIVES_AWAY - 0.5 or (marks.any() and others.sum() >= 2 * ENOUGH):
+            if _separates(np.array([cases, others])) or (marks.any() and others.sum() >= 2 * ENOUGH):
                 return True
     return False
+
+
+def _separates(counts: Floats) -> bool:
+    """Given the rows of two groups at each of some rising values."""
+    first, second = counts
+    pairs = first.sum() * second.sum()
+    agreeing = first @ (second.cumsum() - second / 2)
+    return bool(counts.sum(axis=1).min() >= ENOUGH and abs(agreeing - pairs / 2) > (GIVES_AWAY - 0.5) * pairs)
 
 
 def _ranks(column: Column) -> Floats:

@@ -21,7 +21,7 @@ from chart2model.models.regression.parameters import LinearPredictor, Multinomia
 from chart2model.models.regression.uncertainty import uncertainty_of
 from chart2model.models.rows import Rows
 
-MOST_CONTRASTED = 60
+MOST_CONTRASTED = 20
 
 
 def explain_regression(
