@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from chart2model import run
+from chart2model import load_model, run
 from chart2model.models.methods import METHODS
+from chart2model.models.published import Published
 from chart2model.simulate.heart_attacks import heart_attack_table
 from chart2model.study.file import DataSection, OutcomeSection, Study
 from chart2model.validation.internal import ValidationPlan
+from chart2model.validation.topics.questions import StudyQuestions
 
 
 def page(name):
@@ -38,8 +40,29 @@ def test_the_python_example(tables):
     assert Path("external.html").exists()
 
 
+def test_the_published_model_example(tables):
+    Path("published.toml").write_text(example("updating.md", "toml"))
+    exec(example("updating.md", "python"), {})
+    assert load_model("ours.json").origin["parent"]["title"] == "Death within 30 days"
+
+
+def test_every_key_of_a_published_model_is_documented():
+    assert set(Published.model_fields) <= set(re.findall(r"`\[*(\w+)\]*`", page("updating.md")))
+
+
 @pytest.mark.parametrize(
-    "section", [Study, DataSection, OutcomeSection, ValidationPlan, *(m.recipe for m in METHODS.values())]
+    "section",
+    [Study, DataSection, OutcomeSection, ValidationPlan, StudyQuestions, *(m.recipe for m in METHODS.values())],
 )
 def test_every_key_of_the_study_file_is_documented(section):
     assert set(section.model_fields) <= set(re.findall(r"`\[*(\w+)\]*`", page("study-file.md")))
+
+
+@pytest.mark.parametrize("source", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda path: path.name)
+def test_links_lead_somewhere(source):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text(encoding="utf-8")):
+        linked = source.parent / target if target else source
+        assert linked.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]

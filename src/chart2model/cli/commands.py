@@ -98,7 +98,8 @@ def run(
     if has_no_labels(study):
         from chart2model.study.unlabelled import run_without_labels
 
-        show.unlabelled(run_without_labels(study, out, seed=seed).to_dict(), json, out)
+        unlabelled = run_without_labels(study, out, tailoring=tailoring, engine=engine, seed=seed)
+        show.unlabelled(unlabelled.to_dict(), json, out)
         return
     with show.progress() as progress:
         results = run(study, out, tailoring=tailoring, engine=engine, seed=seed, workers=workers, progress=progress)

@@ -168,7 +168,7 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
             fix = "The published model does not say what stands in for it. Fill it in, or give a value under [typical]."
             table.refuse(predictor.name, pl.Series(np.isnan(values)), "a missing value", fix)
         columns[predictor.name] = values
-    imputed = {name: np.isnan(values) for name, values in columns.items()}
+    imputed = {name: np.isnan(values) for name, values in columns.items() if model.parameters.method != "rule"}
     stored = {name: Column.of(values) for name, values in columns.items()}
     return Scores(
         model.outcome,

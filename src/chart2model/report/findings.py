@@ -140,6 +140,7 @@ class Findings:
         validation = self.procedure.validation
         return [
             verdict.who(self.procedure.apparent, self.rows.target.title),
+            *([self.explanation.rule.summary] if self.explanation.rule else []),
             *([f'Of {len(self.models)} models, "{self.chosen}" was kept.'] if self.comparison else []),
             *verdict.how_good(validation.performance, BASIS[validation.method]),
             *(verdict_sentences(self.decision) if self.decision else ()),
@@ -165,7 +166,7 @@ class Findings:
         gappy = [
             each for each in used if each.missing > MUCH_MISSING * len(self.rows) and each.missing_shown == each.missing
         ]
-        if gappy:
+        if gappy and not self.explanation.rule:
             shares = ", ".join(f"{each.predictor.name} ({each.missing / len(self.rows):.0%})" for each in gappy)
             remedy = "One typical value stands in for every gap."
             if getattr(recipe, "imputations", None):

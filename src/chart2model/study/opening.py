@@ -31,7 +31,7 @@ def has_no_labels(study: str | Path | dict[str, Any]) -> bool:
     methods = [
         each.get("method") for each in (models if isinstance(models, list) else [models]) if isinstance(each, dict)
     ]
-    return "outcome" not in document and "phenorm" in methods and not names_records(document)
+    return "outcome" not in document and "phenorm" in methods
 
 
 def open_study(

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -71,12 +71,14 @@ def run_without_labels(
     *,
     data: Any = None,
     block: SparseBlock | None = None,
+    tailoring: str | Path | None = None,
+    engine: Literal["local", "spark"] = "local",
     seed: int | None = None,
 ) -> UnlabelledResults:
-    """As `run`, for a study of a table that has no `[outcome]`."""
+    """As `run`, for a study that has no `[outcome]`."""
     if out is not None:
         check_writable(Path(out))
-    opened = open_study(study, data, block, seed=seed, outcome={"column": OUTCOME})
+    opened = open_study(study, data, block, tailoring=tailoring, engine=engine, seed=seed, outcome={"column": OUTCOME})
     settings: Study = opened.study
     reader = Reader(settings, opened.data, opened.block)
     (rows, fitted), table = fit_to_everyone(reader), reader.table
@@ -87,6 +89,7 @@ def run_without_labels(
         "title": settings.title or "A phenotype without labels",
         "reading": settings.data.reading,
         "origin": origin,
+        "records": opened.prepared.saved(explanation.model.names) if opened.prepared else None,
     }
     risks = with_ids(pl.DataFrame({"row": table.row_numbers, "risk": fitted.risk(rows)}), table, settings.data.id)
     results = UnlabelledResults(explanation.model.model_copy(update=update), explanation, risks)
