@@ -86,10 +86,8 @@ def binary_sample_size(
     662
     """
     require(0, 1, prevalence=prevalence)
-    require(0.5, 1, c_statistic=c_statistic)
+    _given_once(r2, nagelkerke, c_statistic)
     if c_statistic is not None:
-        if r2 is not None or nagelkerke is not None:
-            raise StudyError("Give the performance that you expect once: as r2, nagelkerke or c-statistic.")
         r2 = r2_from_c(c_statistic, prevalence)
     criteria, about = _against_overfitting(parameters, -math.expm1(-2 * entropy(prevalence)), r2, nagelkerke, shrinkage)
     criteria["overall_risk"] = math.ceil((Z / RISK_MARGIN) ** 2 * prevalence * (1 - prevalence))
@@ -104,6 +102,7 @@ def survival_sample_size(
     *,
     r2: float | None = None,
     nagelkerke: float | None = None,
+    c_statistic: float | None = None,
     shrinkage: float = 0.9,
 ) -> SampleSize:
     """`rate` is in events per person per unit of time. The mean `follow_up` and the `horizon` are in that unit."""
@@ -111,6 +110,10 @@ def survival_sample_size(
     events = rate * follow_up
     if events > 1:
         raise StudyError("rate times follow-up is more than one event per patient. Give both in the same unit of time.")
+    _given_once(r2, nagelkerke, c_statistic)
+    if c_statistic is not None:  # by way of Royston's D and O'Quigley's R², as in Riley and others (2019)
+        separation = 5.5 * (c_statistic - 0.5) + 10.26 * (c_statistic - 0.5) ** 3
+        r2 = 1 - (1 + separation**2 * math.pi / 8) ** -events
     most = -math.expm1(2 * events * (math.log(events) - 1))
     criteria, about = _against_overfitting(parameters, most, r2, nagelkerke, shrinkage)
 
@@ -157,6 +160,12 @@ def parameters_supported(patients: int, needed: Callable[[int], SampleSize]) -> 
     return bisect_left(range(1, min(patients, 100_000)), True, key=lambda count: needed(count).n > patients)
 
 
+def _given_once(r2: float | None, nagelkerke: float | None, c_statistic: float | None) -> None:
+    require(0.5, 1, c_statistic=c_statistic)
+    if sum(each is not None for each in (r2, nagelkerke, c_statistic)) > 1:
+        raise StudyError("Give the performance that you expect once: as r2, nagelkerke or c-statistic.")
+
+
 def _against_overfitting(
     parameters: int, most: float, r2: float | None, nagelkerke: float | None, shrinkage: float
 ) -> tuple[dict[str, int], dict[str, float]]:
@@ -165,8 +174,6 @@ def _against_overfitting(
     if r2 is None:
         r2 = (nagelkerke or USUAL_NAGELKERKE) * most
         r2 = round(r2, 3) if r2 >= 0.005 else r2  # pmsampsize rounds it, which would ruin a smaller one
-    elif nagelkerke is not None:
-        raise StudyError("Give the performance that you expect once: as r2, nagelkerke or c-statistic.")
     if r2 >= min(most, shrinkage):
         raise StudyError(
             f"Cox and Snell's R² must be under {min(most, shrinkage):.3f} for this outcome. "
