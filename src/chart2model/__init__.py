@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from chart2model.models.model import Model
     from chart2model.models.model_file import load_model, save_model
     from chart2model.models.scoring import predict
+    from chart2model.planning.calculator import sample_size
     from chart2model.records.cache import clear_cache
     from chart2model.records.opening import open_records
     from chart2model.report.pages import write_report
@@ -24,8 +25,11 @@ if TYPE_CHECKING:
     from chart2model.study.demo import demo
     from chart2model.study.draft import init
     from chart2model.study.estimators import RecipeClassifier, RecipeRegressor, RecipeSurvival
+    from chart2model.study.planning import plan_study
     from chart2model.study.records_features import build_study_features
     from chart2model.study.results import Results
+    from chart2model.study.review import export_review, import_review, review_labels, review_status
+    from chart2model.study.review_sample import sample_charts
     from chart2model.study.run import run
     from chart2model.study.unlabelled import run_without_labels
     from chart2model.tables.settings import ReadSettings
@@ -34,8 +38,17 @@ if TYPE_CHECKING:
     from chart2model.validation.pooled_files import pool_results
     from chart2model.validation.topics.monitoring import provider_ratios
     from chart2model.validation.updating import Updated, update
+    from chart2model.web.server import serve_review
 
 _HOMES = {
+    "import_review": "study.review",
+    "export_review": "study.review",
+    "review_labels": "study.review",
+    "review_status": "study.review",
+    "serve_review": "web.server",
+    "sample_charts": "study.review_sample",
+    "sample_size": "planning.calculator",
+    "plan_study": "study.planning",
     "RecipeSurvival": "study.estimators",
     "RecipeRegressor": "study.estimators",
     "RecipeClassifier": "study.estimators",
@@ -93,16 +106,24 @@ __all__ = [
     "correct",
     "demo",
     "evaluate",
+    "export_review",
+    "import_review",
     "init",
     "load_model",
     "mine_concepts",
     "open_records",
+    "plan_study",
     "pool_results",
     "predict",
     "provider_ratios",
+    "review_labels",
+    "review_status",
     "run",
     "run_without_labels",
+    "sample_charts",
+    "sample_size",
     "save_model",
+    "serve_review",
     "simulate_hospital",
     "update",
     "validate",

@@ -75,7 +75,7 @@ def unlabelled_report(model: Model, explanation: Explanation, worries: list[str]
             "effects": effect_plots.effects(explanation.effects),
             "importance": model_plots.importance(explanation.importance),
         }
-        return _page("unlabelled.html", figures, True, model=model, worries=worries, alarms=[])
+        return render_page("unlabelled.html", figures, True, model=model, worries=worries, alarms=[])
 
 
 def write_report(result: Assessment | Result, path: str | Path, title: str | None = None) -> None:
@@ -96,7 +96,7 @@ def write_report(result: Assessment | Result, path: str | Path, title: str | Non
             report = _render("evaluation.html", result, performance, "Model", {}, False, alarms=[], **context)
         else:
             page = page_for(result)
-            report = _page("result.html", {}, False, alarms=[], **vars(replace(page, title=title or page.title)))
+            report = render_page("result.html", {}, False, alarms=[], **vars(replace(page, title=title or page.title)))
     write_files({Path(path): report.html.encode()})
 
 
@@ -149,10 +149,12 @@ def _render(
         figures = {**figures, "calibration-groups": model_plots.grouped(grouped.groups, "rmse" not in main.metrics)}
     apparent = None if main is given.performance else given.performance
     context |= {"given": given, "main": main, "apparent": apparent, "label": label}
-    return _page(template, figures, with_pdf, sections_for(topics), wordings=wording.wordings_for(given), **context)
+    return render_page(
+        template, figures, with_pdf, sections_for(topics), wordings=wording.wordings_for(given), **context
+    )
 
 
-def _page(
+def render_page(
     template: str, figures: Mapping[str, Figure], with_pdf: bool, sections: Sequence[Section] = (), **context: Any
 ) -> Report:
     figures = {**figures, **{plot.name: plot.draw() for section in sections for plot in section.plots}}
