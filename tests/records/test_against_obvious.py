@@ -69,11 +69,14 @@ def test_every_summary(seed, monkeypatch):
     rows = list(dict.fromkeys(rows))
     windows = WINDOWS if prognosis else [*WINDOWS, (-2, 6), (1, 50)]
     named = {
-        f"{window}{summary}": ("A1", window, summary)
+        f"{prefix}{window}{summary}": (prefix, window, summary)
+        for prefix in ("A1", "Z", "A")
         for window in windows
         for summary in [*SUMMARIES, "days_since_first", "days_since_last"]
     }
-    features = {name: {"codes": ["ICD10:A1*"], "window": own[1], "summary": own[2]} for name, own in named.items()}
+    features = {
+        name: {"codes": [f"ICD10:{own[0]}*"], "window": own[1], "summary": own[2]} for name, own in named.items()
+    }
     features["h"] = {"every_code": True, "windows": windows, "summaries": SUMMARIES, "min_patients": 1}
     frame = pl.DataFrame(events, ["patient_id", "date", "known_date", "code", "value"], orient="row")
     built = build_study_features(

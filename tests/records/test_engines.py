@@ -8,10 +8,12 @@ import polars as pl
 import pytest
 from records.test_formats import features
 
+from chart2model import predict, run
 from chart2model.features import build
 from chart2model.features.engines import for_each_shard
 from chart2model.records.opening import open_records
 from chart2model.simulate.hospital import hospital_frames, simulate_hospital
+from chart2model.text import find_mentions, risk_factors
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +76,16 @@ def test_spark_s_executors_are_other_processes(spark, tmp_path):
 
 def test_spark_equals_the_local_engine(spark, records):
     assert afresh(records, engine="spark").equals(afresh(records))
+
+
+def test_notes_and_prediction_on_spark(spark, tmp_path):
+    folder = simulate_hospital(tmp_path, 400)
+    assert find_mentions(folder, ["hives"], engine="spark").equals(find_mentions(folder, ["hives"]))
+    assert risk_factors(folder, engine="spark").equals(risk_factors(folder))
+    model = run(tmp_path / "pancreatitis.toml").model
+    on_spark = predict(model, folder, engine="spark")
+    shutil.rmtree(open_records(folder).folder / "jobs")
+    assert on_spark.equals(predict(model, folder))
 
 
 def test_spark_data_frames(spark, records):

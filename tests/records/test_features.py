@@ -191,7 +191,9 @@ def test_measurements_and_risk_factors_in_notes(tmp_path):
     )
     features = {name: {"measurement": name, "summary": "last"} for name in ("a1c", "systolic", "diastolic")}
     features["smoker"] = {"risk_factor": "smoker", "summary": "any"}
-    assert build(tmp_path, features, EVENTS, notes=notes).columns.rows() == [(8.1, 150, 92, 1), (None, None, None, 0)]
+    features["coded"] = LIPASE | {"summary": "last"}
+    built = build(tmp_path, features, labs((1, 1, "5,,")), notes=notes)
+    assert built.columns.rows() == [(8.1, 150, 92, 1, 5), (None, None, None, 0, None)]
     with pytest.raises(StudyError, match='Did you mean "a1c"'):
         column(tmp_path, {"measurement": "hba1c"}, EVENTS)
 

@@ -7,6 +7,7 @@ import pytest
 from records.sample import EHR, everyone, needs_shared
 
 from chart2model.records.opening import open_records
+from chart2model.study.records_features import build_study_features
 
 pytestmark = needs_shared
 KIDNEY = {"codes": ["ICD-10-CM:N17*", "icd9:584*"], "summary": "any"}
@@ -51,12 +52,23 @@ def test_mimic_patients_and_deaths(name, deaths):
 
 
 def test_mimic_gives_the_same_patients_in_omop_and_meds():
-    from chart2model.study.records_features import build_study_features
-
     meds = everyone(open_records(EHR / "mimic-demo-meds"), {"kidney": KIDNEY, "sex": {}}).to_frame()
     study = {"features": {"kidney": KIDNEY, "sex": {}}}
     omop = build_study_features(study, records=EHR / "mimic-demo-omop", cohort=meds)
     assert omop.to_frame().equals(meds)
+
+
+def test_mimic_s_billing_codes_are_not_known_on_a_first_admission():
+    study = {"cohort": {"entry": {"codes": [f"OMOP:{each}" for each in (262, 8870, 8883, 9201, 581385)]}}}
+    features = {"codes": {"codes": ["ICD9:*", "ICD10:*"], "window": [0, 0]}}
+    nights = {"nights": {"standard": "length_of_stay"}}
+    after, before = (
+        build_study_features(study | {"purpose": purpose, "features": own}, records=EHR / "mimic-demo-omop").columns
+        for purpose, own in (("phenotype", features | nights), ("prognosis", features))
+    )
+    overnight = after["nights"] > 0
+    assert after["codes"].filter(overnight).sum() > 1000
+    assert before["codes"].filter(overnight).sum() == 6  # of another visit, which ended that day
 
 
 def test_mimic_in_fhir():

@@ -69,7 +69,7 @@ def test_a_site_s_own_names_and_habits(tmp_path):
 
 
 def test_what_is_left_out_is_counted(tmp_path):
-    events = f"{EVENTS}; {DAY},X,a; 9,2020-01-01,X,a; 1,,X,a; {DAY},X,; {DAY},,a"
+    events = f"{EVENTS}; 1 ,2020-03-01,X,a; 9,2020-01-01,X,a; 1,,X,a; {DAY},X,; {DAY},,a"
     records = open_records(write(tmp_path, patients=PATIENTS + "1,1960-03-10,F", events=events, other="a\n1"))
     reasons = {"not of a listed patient": 1, "no date": 1, "no code": 1, "no code system": 1}
     assert records.account.left_out == {"patients": {"a copy of another row": 1}, "events": reasons}

@@ -41,6 +41,7 @@ def test_a_gap_matters_only_if_it_could_turn_the_rule(rule, holds, tmp_path):
     assert predict(tmp_path, TABLE)["class"].to_list() == expected
     found, judged = results.to_dict()["models"]["rule"]["rule"], TABLE.with_columns(verdict=pl.Series(expected))
     assert sum(found["counts"]["undetermined"].values()) == expected.count(None)
+    assert found["totals"]["undetermined"] == expected.count(None)
     assert found["metrics"]["sensitivity"]["estimate"] == pytest.approx(judged.filter(y=1)["verdict"].mean())
     assert found["metrics"]["ppv"]["estimate"] == pytest.approx(judged.filter(verdict=1)["y"].mean())
 

@@ -10,7 +10,7 @@ import pytest
 from records.sample import EHR, needs_shared
 from support import ROOT
 
-from chart2model import predict, run, validate
+from chart2model import c_statistic, predict, run, validate
 from chart2model.errors import DataError, ModelError, StudyError
 from chart2model.features.definitions import CohortRule, Criterion, Feature, FrequentCodes, Outcome
 from chart2model.features.tailoring import Addition, Tailoring
@@ -19,6 +19,7 @@ from chart2model.records.section import read_toml
 from chart2model.records.source import RecordSettings
 from chart2model.simulate.hospital import simulate_hospital
 from chart2model.study.records_features import build_study_features
+from chart2model.study.unlabelled import run_without_labels
 
 QUICK = {"validation": {"bootstrap": 10}}
 
@@ -76,6 +77,10 @@ def test_frequent_codes_are_rebuilt_as_they_were_fitted(study, tmp_path):
     results = run(study("pancreatitis", features={"h": history}, model=[{"method": "lasso"}], validation={"folds": 3}))
     assert any(name.startswith("h:LOINC:3040-3:max") for name in results.model.names)
     assert np.allclose(predict(results.model, "records")["risk"], results.predictions()["risk"], rtol=0, atol=1e-12)
+    other = simulate_hospital(tmp_path, 500, site="c")
+    assert predict(results.model, other, tailoring=tmp_path / "tailoring.toml")["risk"].count() > 10
+    with pytest.raises(ModelError, match="most of what the model saw"):
+        predict(results.model, other)
 
 
 def test_some_charts_labelled_with_their_design(study, hospital, tmp_path):
@@ -162,3 +167,22 @@ def test_mimic_to_a_report_and_across_formats(tmp_path):
         predict(tmp_path, open_records(EHR / f"mimic-demo-{f}"), cohort=cohort)["risk"] for f in ("meds", "omop")
     )
     assert np.corrcoef(meds, omop)[0, 1] > 0.9
+
+
+def test_phenorm_on_records_with_no_labels(study, hospital, tmp_path):
+    features = {
+        "codes": {"codes": ["ICD10:E11*", "ICD9:250*"]},
+        "mentions": {"terms": ["diabetes"]},
+        "metformin": {"codes": ["RXNORM:6809"]},
+        "standard": ["visits"],
+    }
+    model = {"method": "phenorm", "silver": ["codes", "mentions"], "utilisation": "visits"}
+    document = study("anaphylaxis", features=features, cohort={"entry": {"codes": ["VISIT:*"]}}, model=[model])
+    del document["outcome"]
+    results = run_without_labels(document, tmp_path / "out")
+    risks = predict(tmp_path / "out", hospital / "records")
+    assert np.allclose(risks["risk"], results.predictions["risk"], rtol=0, atol=1e-12)
+    diabetic = (
+        risks["patient_id"].cast(int).is_in(pl.read_csv(hospital / "truth" / "diabetes.csv")["patient_id"].implode())
+    )
+    assert c_statistic(diabetic.to_numpy(), risks["risk"].to_numpy()).estimate > 0.95

@@ -1,9 +1,10 @@
 """The events and the findings in notes that each selection picks from a shard."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from chart2model.features.definitions import Selection, Windowed
@@ -13,7 +14,7 @@ from chart2model.features.summaries import Array, passes, possible_range
 from chart2model.features.values import DIGITS, converted
 from chart2model.records.frames import EVENTS, Shard, completed
 
-EVIDENCE = EVENTS | {"note": pl.UInt32}
+EVIDENCE = EVENTS | {"note": pl.UInt32, "member": pl.UInt32}
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,17 @@ class Evidence:
     shard: Shard
     selections: Mapping[str, Selection]
     rows: pl.DataFrame | None = None  # if given, only what can bear on these rows is read
+    batches: Mapping[str, list[str]] = field(default_factory=dict)  # selections that are read with their first
 
     def of(self, where: str) -> pl.DataFrame:
-        """With values in the selection's unit, or over their upper limits."""
+        """With values in the selection's unit, or over their upper limits. `member` is the position in its batch."""
         selection = self.selections[where]
-        parts = [part[where] for part in (self._events, self._findings) if where in part]
+        parts = [self._events[where]] if where in self._events else []
+        parts += [
+            self._findings[own].with_columns(member=pl.lit(member, pl.UInt32))
+            for member, own in enumerate(self.batches.get(where, [where]))
+            if own in self._findings
+        ]
         found = completed(pl.concat(parts, how="diagonal"), EVIDENCE) if parts else pl.DataFrame(schema=EVIDENCE)
         if selection.settings:
             found = self.shard.with_settings(found).filter(pl.col("setting").is_in(selection.settings))
@@ -47,15 +54,26 @@ class Evidence:
 
     @cached_property
     def _events(self) -> dict[str, pl.DataFrame]:
-        names = [where for where in self.selections if where in self.job.matches]
-        if not names:
+        batches = self.batches or {where: [where] for where in self.selections}
+        coded = [
+            (number, member, self.job.matches[where])
+            for number, batch in enumerate(batches.values())
+            for member, where in enumerate(batch)
+            if where in self.job.matches
+        ]
+        if not coded:
             return {}
-        members = pl.concat(self.job.matches[where].with_columns(list=n) for n, where in enumerate(names))
+        places = np.repeat([each[:2] for each in coded], [kinds.height for *_, kinds in coded], axis=0).astype(
+            np.uint32
+        )
+        members = pl.concat([kinds for *_, kinds in coded], rechunk=True).with_columns(
+            batch=places[:, 0], member=places[:, 1]
+        )
         events = self.shard.events.filter(pl.col("kind").is_in(members["kind"].implode()))
         if self.rows is not None:
             events = events.filter(pl.col("patient").is_in(self.rows["patient"].implode()))
-        by_list = events.join(members, on="kind").partition_by("list", as_dict=True, include_key=False)
-        return {names[number]: own for (number,), own in by_list.items()}
+        by_batch = events.join(members, on="kind").partition_by("batch", as_dict=True, include_key=False)
+        return {first: by_batch[number,] for number, first in enumerate(batches) if (number,) in by_batch}
 
     @cached_property
     def _findings(self) -> dict[str, pl.DataFrame]:

@@ -62,7 +62,7 @@ def _about_values(where: str, selection: Selection, kinds: pl.DataFrame) -> list
     if values < events:
         remarks.append(f"{where}: {'some' if values else 'all'} of the events with these codes have no number.")
     if bounds and not selection.has_threshold:
-        remarks.append(f"{where}: some results are bounds, such as <5. They are read as data.limits says.")
+        remarks.append(f"{where}: some results are bounds, and <5 is read as 5 unless data.limits is set.")
     return remarks
 
 

@@ -13,7 +13,7 @@ from chart2model.features.frequent import entries
 from chart2model.features.job import Job
 from chart2model.features.outcomes import outcome_columns
 from chart2model.features.standard import standard
-from chart2model.features.windowed import finished, summarised
+from chart2model.features.windowed import batches, finished, summarised
 from chart2model.features.windows import Timeline
 from chart2model.records.cache import make_private
 
@@ -40,16 +40,22 @@ def _fill(job: Job, number: int, folder: Path) -> None:
     rows, steps = cohort_rows(job, shard, job.rows_of(number))
     timeline = Timeline(job, shard, rows)
     selections = {f"features.{name}": feature for name, feature in definitions.features.items()}
-    evidence = Evidence(job, shard, selections, rows)
+    evidence = Evidence(job, shard, selections, rows, batches(selections))
+    summaries = {
+        where: column
+        for first, batch in evidence.batches.items()
+        for where, column in zip(
+            batch, np.split(summarised(timeline, evidence, first, selections[first]), len(batch)), strict=True
+        )
+    }
     keys = timeline.people.select(pl.col("^(order|patient|patient_id|index_date|site)$"))
     if definitions.outcome:
         keys = keys.hstack(outcome_columns(timeline, definitions.outcome))
     columns = {OWN + column.name: column for column in keys}
     for name, (where, feature) in zip(definitions.features, selections.items(), strict=True):
-        if feature.standard:
-            columns[name] = standard(timeline, feature)
-        else:
-            columns[name] = finished(timeline, feature, summarised(timeline, evidence, where, feature))
+        columns[name] = (
+            standard(timeline, feature) if feature.standard else finished(timeline, feature, summaries[where])
+        )
     pl.DataFrame(columns).write_ipc(folder / "rows.arrow")
     for position, codes in enumerate(job.code_sets.values()):
         patients, pieces = entries(codes, rows, shard.events, job.is_prognosis, definitions.limits)

@@ -8,9 +8,9 @@ DIGITS = 12  # so that 0.3 over a limit of 0.1 is 3, and not just under it
 
 
 def converted(value: pl.Expr) -> pl.Expr:
-    """By the row's `slope` and `intercept`."""
+    """By the row's `slope` and `intercept`, if it has them."""
     changed = (value * pl.col("slope") + pl.col("intercept")).round_sig_figs(DIGITS)
-    return pl.when((pl.col("slope") == 1) & (pl.col("intercept") == 0)).then(value).otherwise(changed)
+    return pl.when((pl.col("slope") != 1) | (pl.col("intercept") != 0)).then(changed).otherwise(value)
 
 
 def one_number(value: pl.Expr, limits: Limits) -> pl.Expr:

@@ -1,5 +1,6 @@
 """One feature's column."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +15,25 @@ from chart2model.features.values import one_number
 from chart2model.features.windows import INDEX, Timeline, day
 
 DAYS_IN_A_YEAR = 365.25
+OF_EPISODES = ("episodes", "days_covered")
+SHAPE = {"window", "anchor", "summary", "settings", "per", "upper_limit", "at_least", "above", "at_most", "below"}
 
 
-def groups_of(pairs: pl.DataFrame) -> Groups:
-    """`pairs` is sorted by row."""
+def batches(features: Mapping[str, Feature]) -> dict[str, list[str]]:
+    """Features that differ only in what they look for are worked out together. Each batch goes by its first."""
+    by_shape: dict[str, list[str]] = {}
+    for where, feature in features.items():
+        if not feature.standard:
+            shape = where if feature.summary in OF_EPISODES else feature.model_dump_json(include=SHAPE)
+            by_shape.setdefault(shape, []).append(where)
+    return {batch[0]: batch for batch in by_shape.values()}
+
+
+def groups_of(pairs: pl.DataFrame, key: str = "row") -> Groups:
+    """`pairs` is sorted by the key."""
     second = pairs["second"].fill_null(0).to_numpy() if "second" in pairs.columns else None
     value = pairs["value"].to_numpy() if "value" in pairs.columns else None
-    return Groups(pairs["row"].to_numpy(), pairs.select(day("date") - INDEX).to_series().to_numpy(), second, value)
+    return Groups(pairs[key].to_numpy(), pairs.select(day("date") - INDEX).to_series().to_numpy(), second, value)
 
 
 def spread(keys: Array | pl.Series, values: Array | pl.Series, size: int, otherwise: float) -> Array:
@@ -36,17 +49,19 @@ def tally(timeline: Timeline, found: pl.DataFrame, window: Windowed, summary: st
 
 
 def summarised(timeline: Timeline, evidence: Evidence, where: str, feature: Feature) -> Array:
-    """NaN where there is no answer."""
-    size, summary, bounds = len(timeline), feature.summary, timeline.bounds(feature)
-    if summary in ("episodes", "days_covered"):
+    """The columns of a batch of features, end to end. NaN where there is no answer."""
+    size, summary, bounds = len(timeline) * len(evidence.batches[where]), feature.summary, timeline.bounds(feature)
+    if summary in OF_EPISODES:
         return _of_episodes(timeline.known(evidence.certain(where), bounds), bounds, feature)
     found = evidence.of(where)
     if summary in VALUE_SUMMARIES and not feature.has_threshold:
         found = found.with_columns(one_number(pl.col("value"), timeline.job.definitions.limits).alias("value"))
         found = found.drop_nulls("value")
-    pairs = timeline.within(found, bounds)
-    pairs = (pairs.unique(["row", "note"]) if summary == "notes" else pairs).sort("row")
-    groups, unsure = groups_of(pairs), np.zeros(size, bool)
+    pairs = timeline.within(found, bounds).with_columns(
+        cell=pl.col("member").cast(pl.Int64) * len(timeline) + pl.col("row")
+    )
+    pairs = (pairs.unique(["cell", "note"]) if summary == "notes" else pairs).sort("cell")
+    groups, unsure = groups_of(pairs, "cell"), np.zeros(size, bool)
     if feature.has_threshold and summary in VALUE_SUMMARIES:
         with np.errstate(invalid="ignore"):  # a mean of <5 and >9 may be anything
             least, greatest = (replace(groups, value=end).summary(summary) for end in ranges(pairs))
@@ -104,8 +119,8 @@ def finished(timeline: Timeline, feature: Feature, column: Array) -> pl.Series:
         column = np.sign(column) * np.log1p(np.abs(column))
     if feature.anchor != "index":
         column = np.where(timeline.stay["start"].is_null().to_numpy(), np.nan, column)
-    values = pl.Series(column, dtype=pl.Float64, nan_to_null=True)
     if feature.otherwise is not None:
-        return values.fill_null(feature.otherwise)
+        return pl.Series(np.where(np.isnan(column), feature.otherwise, column))
+    values = pl.Series(column, dtype=pl.Float64, nan_to_null=True)
     fractional = feature.summary in VALUE_SUMMARIES and not feature.has_threshold
     return values if fractional or feature.log or feature.per not in (None, "upper_limit") else values.cast(pl.Int32)

@@ -56,7 +56,9 @@ class Timeline:
     @cached_property
     def stay(self) -> pl.DataFrame:
         """The `start` and `end` of the stay that holds the index date. Transfers, and the way in, are part of it."""
-        visits = supplies(self.shard.visits.filter(pl.col("setting").is_in(["inpatient", "emergency"])), "patient")
+        overnight = (pl.col("setting") == "other") & (pl.col("end_date") > pl.col("date"))
+        in_hospital = pl.col("setting").is_in(["inpatient", "emergency"]) | overnight
+        visits = supplies(self.shard.visits.filter(in_hospital), "patient")
         stay = self.aligned(self._around_index(spans(visits, "patient", gap=-1)))
         return stay.with_columns(end=pl.col("end").clip(upper_bound=INDEX)) if self.job.is_prognosis else stay
 

@@ -20,6 +20,7 @@ MEASURES = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1")
 @dataclass(frozen=True)
 class RuleResults:
     counts: dict[str, tuple[int, int] | None]  # rows with the outcome and without; None if too few to show
+    totals: dict[str, int | None]
     metrics: dict[str, Metric]  # among those whose verdict is determined
     if_not_met: dict[str, Metric]  # were the undetermined taken as not meeting the rule
 
@@ -27,15 +28,31 @@ class RuleResults:
     def of(cls, verdicts: Floats, outcome: Bools, sampling: Sampling) -> "RuleResults":
         counts = np.array([[((verdicts == v) & (outcome == side)).sum() for side in (1, 0)] for v in VERDICTS.values()])
         shown = zip(VERDICTS, counts.tolist(), hidden_rows(counts), strict=True)
+        totals = counts.sum(axis=1, keepdims=True)
+        all_shown = zip(VERDICTS, totals[:, 0].tolist(), hidden_rows(totals), strict=True)
         return cls(
             {name: None if hidden else tuple(row) for name, row, hidden in shown},
+            {name: None if hidden else total for name, total, hidden in all_shown},
             _measures(verdicts, outcome, sampling, np.flatnonzero(verdicts != UNDETERMINED)),
             _measures(verdicts, outcome, sampling, np.arange(len(outcome))),
+        )
+
+    @property
+    def summary(self) -> str:
+        """For the top of a report."""
+        if not self.metrics:
+            return "Too few patients fall on one side of the rule to give its sensitivity and PPV."
+        shares = {name: f"{m.estimate:.0%} ({m.lower:.0%} to {m.upper:.0%})" for name, m in self.metrics.items()}
+        undetermined = self.totals["undetermined"]
+        return (
+            f"The rule's PPV is {shares['ppv']} and its sensitivity {shares['sensitivity']}, leaving aside "
+            f"{'the few' if undetermined is None else f'the {undetermined:,}'} for whom it is undetermined."
         )
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "counts": {name: row and {"with_outcome": row[0], "without": row[1]} for name, row in self.counts.items()},
+            "totals": self.totals,
             "metrics": {name: metric.to_dict() for name, metric in self.metrics.items()},
             "undetermined_as_not_met": {name: metric.to_dict() for name, metric in self.if_not_met.items()},
         }

@@ -1,18 +1,20 @@
 """Every kind of event in the records. Code lists are matched here once, and not against each event."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from chart2model.errors import suggestion
 from chart2model.records.code_lists import patterns
 from chart2model.records.frames import SETTING, SETTINGS
 from chart2model.records.systems import preference
 
+NO_KINDS = np.zeros(0, np.uint32)
 MOST_COMPARED = 20_000
 LAST_CHARACTER = "\U0010ffff"
 
@@ -28,7 +30,8 @@ class Catalogue:
 
     @cached_property
     def visit_kinds(self) -> pl.DataFrame:
-        visits = self.codings.filter(pl.col("system") == "VISIT").unique("kind", maintain_order=True)
+        visits = self.codings.filter(pl.col("system") == "VISIT")
+        visits = visits.unique("kind", keep="last", maintain_order=True)  # a site's tailoring comes last
         setting = pl.when(pl.col("key").is_in(SETTINGS)).then("key").otherwise(pl.lit("other"))
         return visits.select("kind", setting=setting.cast(SETTING))
 
@@ -36,20 +39,36 @@ class Catalogue:
     def _sorted(self) -> pl.DataFrame:
         return self.codings.select("kind", text=pl.col("system") + ":" + pl.col("key")).sort("text")
 
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        """For each code that has been asked about, the rows of `_sorted` that it matches."""
+        return {}
+
+    def look_up(self, codes: Iterable[str]) -> None:
+        """Many codes at once are far quicker than one list at a time."""
+        if new := [code for code in dict.fromkeys(codes) if code not in self._spans]:
+            wanted = patterns(new).select("prefix", text=pl.col("system") + ":" + pl.col("key"))
+            highest = (wanted["text"] + LAST_CHARACTER).zip_with(wanted["prefix"], wanted["text"])
+            texts = self._sorted["text"]
+            spans = zip(texts.search_sorted(wanted["text"], "left"), texts.search_sorted(highest, "right"), strict=True)
+            self._spans.update(zip(new, spans, strict=True))
+
+    def _kinds_by_code(self, codes: Sequence[str]) -> list[NDArray[np.uint32]]:
+        self.look_up(codes)
+        kinds = self._sorted["kind"].to_numpy()
+        return [kinds[slice(*self._spans[code])] for code in codes]
+
     def match(self, codes: Sequence[str]) -> pl.DataFrame:
         """Each `kind` with the `position` in the list of a code that it matches."""
-        wanted = patterns(codes).select("prefix", text=pl.col("system") + ":" + pl.col("key"))
-        highest = (wanted["text"] + LAST_CHARACTER).zip_with(wanted["prefix"], wanted["text"])
-        texts = self._sorted["text"]
-        spans = pl.DataFrame(
-            {"a": texts.search_sorted(wanted["text"], "left"), "b": texts.search_sorted(highest, "right")}
+        found = self._kinds_by_code(codes)
+        positions = np.repeat(np.arange(len(codes), dtype=np.uint32), list(map(len, found)))
+        return pl.DataFrame({"position": positions, "kind": np.concatenate([NO_KINDS, *found])}).unique(
+            maintain_order=True
         )
-        found = spans.with_row_index("position").filter(pl.col("a") < pl.col("b"))
-        found = found.select("position", row=pl.int_ranges("a", "b")).explode("row")
-        return found.select("position", kind=self._sorted["kind"].gather(found["row"])).unique(maintain_order=True)
 
     def kinds_of(self, codes: Sequence[str], except_codes: Sequence[str] = ()) -> pl.DataFrame:
-        return self.kinds[np.setdiff1d(self.match(codes)["kind"], self.match(except_codes)["kind"])]
+        wanted, unwanted = (np.concatenate([NO_KINDS, *self._kinds_by_code(own)]) for own in (codes, except_codes))
+        return self.kinds[np.setdiff1d(wanted, unwanted)]
 
     def preferred_codings(self, systems: Sequence[str] = ()) -> pl.DataFrame:
         """One coding for each kind that has one in `systems`, or for every kind."""

@@ -45,8 +45,10 @@ def ids(table: Table, name: str) -> pl.Series:
 
 
 def event_ids(table: Table, name: str) -> pl.Series:
-    """As `ids`, but whole numbers stay numbers, which is quicker."""
+    """As `ids`, but quicker: whole numbers stay numbers, and padding stays until an id fails to match."""
     column = table.column(name)
+    if column.dtype == pl.String and not column.head(100).str.contains(".0", literal=True).any():
+        return column
     return column.cast(pl.Int64) if column.dtype.is_signed_integer() else ids(table, name)
 
 
@@ -62,11 +64,17 @@ def dates(table: Table, name: str) -> pl.Series:
     if column.dtype in (pl.Date, pl.Datetime, pl.Null):
         return column.dt.date() if column.dtype == pl.Datetime else column.cast(pl.Date)
     if column.dtype == pl.String:
-        days = column.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False, cache=False)
+        day = column.str.slice(0, 10) if _has_times(column) else column
+        days = day.str.to_date("%Y-%m-%d", strict=False, cache=False)
         if days.null_count() == column.null_count() and not (days.to_physical() < -300_000).any():
             return days
     distinct = table.filter(column.is_first_distinct())
     return column.replace_strict(distinct.column(name), read_dates(distinct, name), return_dtype=pl.Date)
+
+
+def _has_times(text: pl.Series) -> bool:
+    """Whether any cell may be more than a date. Lengths are stored, so this is quick."""
+    return bool(text.str.len_bytes().ne(len("2024-01-31")).any())
 
 
 def end_dates(table: Table, name: str) -> pl.Series:
@@ -80,7 +88,7 @@ def seconds(table: Table, name: str) -> pl.Series | None:
     column = table.column(name)
     if column.dtype in (pl.Datetime, pl.Time):
         return (column.dt.time().to_physical() // 10**9).cast(pl.Int32)
-    if column.dtype != pl.String or not column.str.contains(":", literal=True).any():
+    if column.dtype != pl.String or not _has_times(column) or not column.str.contains(":", literal=True).any():
         return None
     return seconds_in(column)
 

@@ -122,7 +122,10 @@ class _Dealer:
         numeric = ids.dtype == pl.Int64
         if numeric not in self._indexes:
             self._indexes[numeric] = HashIndex(_hashes(self.ids, numeric))
-        frame = frame.with_columns(patient=self._indexes[numeric].positions(ids.hash())).drop("patient_id")
+        patient = self._indexes[numeric].positions(ids.hash())
+        if patient.has_nulls() and not numeric:
+            patient = self._indexes[numeric].positions(ids.str.strip_chars().hash())
+        frame = frame.with_columns(patient=patient).drop("patient_id")
         return self.account.drop(table, "not of a listed patient", frame, pl.col("patient").is_null())
 
     def usable_events(self, part: Part) -> Part:

@@ -45,7 +45,11 @@ def describe_kinds(kinds: pl.DataFrame, vocabulary: Vocabulary, account: Account
     def looked_up(name: str, what: str) -> pl.Expr:
         return pl.col(name).replace_strict(concepts["concept_id"], concepts[what], default=None, return_dtype=pl.String)
 
-    setting_of = {concept: name for name, listed in VISIT_SETTINGS.items() for concept in listed}
+    setting_of = {
+        concept: name
+        for name, listed in reversed(VISIT_SETTINGS.items())
+        for concept in vocabulary.descendants(pl.Series(listed, dtype=pl.Int64))
+    }
     split = split.with_columns(
         unit=pl.coalesce(
             looked_up("unit_concept", "concept_code"),
@@ -70,6 +74,8 @@ def describe_kinds(kinds: pl.DataFrame, vocabulary: Vocabulary, account: Account
     visits = split.filter(pl.col("system") == "visit").select(
         "kind", system=pl.lit("VISIT"), code=pl.col("concept").replace_strict(setting_of, default="other")
     )
+    unplaced = kinds[visits.filter(code="other")["kind"]]["events"].sum()
+    account.note("Visits whose concept is not known as inpatient, emergency or outpatient care", unplaced)
     return split.select(kinds.columns), pl.concat([visits, own.filter(pl.col("system") != "VISIT")])
 
 

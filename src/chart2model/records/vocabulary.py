@@ -98,6 +98,10 @@ class Vocabulary:
         rows = self._scan(table).filter(pl.col(start).is_in(ids.implode())).select(end)
         return pl.concat([ids, rows.collect(engine="streaming").to_series()]).unique()
 
+    def descendants(self, ids: pl.Series) -> pl.Series:
+        """With the concepts themselves."""
+        return self._linked("concept_ancestor", ids, "ancestor_concept_id", "descendant_concept_id")
+
     def expand(self, concept_ids: Sequence[int], descendants: bool) -> list[str]:
         """These concepts as codes of their own systems too, so that sites without OMOP can match them.
 
@@ -106,7 +110,7 @@ class Vocabulary:
         ids = pl.Series(concept_ids, dtype=pl.Int64)
         if descendants:
             ids = self._linked("concept_relationship", ids, "concept_id_1", "concept_id_2")
-            ids = self._linked("concept_ancestor", ids, "ancestor_concept_id", "descendant_concept_id")
+            ids = self.descendants(ids)
         ids = ids.filter(ids != 0).sort()
         sources = self._linked("concept_relationship", ids, "concept_id_2", "concept_id_1")
         # Local concepts may be named with free text, which must not travel with a model.

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from chart2model.features.cohort import Step
-from chart2model.features.definitions import FOREVER, Definitions, Feature, Selection
+from chart2model.features.definitions import FOREVER, Definitions, Feature, Outcome, Selection
 from chart2model.records.account import Account
 
 MOST_LISTED = 8
@@ -54,7 +54,7 @@ class RecordsFindings:
         outcome = self.definitions.outcome
         if outcome is None:
             return "Given as labels."
-        event = " or ".join(filter(None, (_what(outcome), "death" * (outcome.death == "counts"))))
+        event = outcome_name(outcome)
         death = {"competes": " Death is a competing event.", "censors": " Death ends follow-up.", "counts": ""}
         if outcome.window:
             return f"Any record of {event}, on {_days(outcome.window).lower()}."
@@ -67,6 +67,10 @@ class RecordsFindings:
         if feature.anchor == "stay":
             return "During the stay" + (f", widened by {_days(days).lower()}" if any(days) else "")
         return _days(days) + ("" if feature.anchor == "index" else f" from {feature.anchor}")
+
+
+def outcome_name(outcome: Outcome) -> str:
+    return " or ".join(filter(None, (_what(outcome), "death" * (outcome.death == "counts"))))
 
 
 def _days(window: tuple[int, int]) -> str:

@@ -13,11 +13,15 @@ from chart2model.records.source import RecordSettings
 from chart2model.tables.table import fold
 
 OWN_KEYS = {
-    "": ("purpose", "cohort", "features"),
+    "": ("purpose", "cohort", "features", "plan", "review"),
     "data": ("records", "tailoring", "format", "names", "columns", "tables", "systems"),
     "outcome": ("labels", *(key for key in Outcome.model_fields if key != "horizon")),
 }
-USUAL_KEYS = {"": ("title", "data", "outcome", "model"), "data": ("date_order",), "outcome": ("column", "horizon")}
+USUAL_KEYS = {
+    "": ("title", "data", "outcome", "model", "validation"),
+    "data": ("date_order",),
+    "outcome": ("column", "horizon"),
+}
 RESERVED = ("patient_id", "index_date", "outcome", "outcome_days")
 
 
