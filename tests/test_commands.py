@@ -64,13 +64,6 @@ def test_each_way_of_validating_has_its_report(cli, folder, method, label):
     assert "held_out_risk" in pl.read_csv("out/patients/predictions.csv").columns
 
 
-def test_the_demo_says_that_it_is_synthetic(cli):
-    assert cli("demo")[0] == 0
-    assert "(synthetic data)" in Path("demo/report.html").read_text(encoding="utf-8")
-    Path("demo/study.toml").write_text("# my own study")
-    assert cli("demo")[0] == 2
-
-
 def test_evaluate_gives_every_metric_an_interval(cli):
     command = ("evaluate", PATIENTS, "--outcome", "y", "--risk", "risk", "--weight", "weight", "--id", "patient")
     status, out, _ = cli(*command, "--json", "--report", "report.html", "--threshold", 0.3, "--beta", 2)

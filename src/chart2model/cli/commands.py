@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from chart2model.cli import options as shared
 from chart2model.cli import records_options as records
 from chart2model.cli import show
+from chart2model.cli.demo import demo
 from chart2model.errors import UserError, counted
 from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.version import __version__
@@ -31,20 +32,7 @@ def root(
     """From health records to a validated clinical risk model."""
 
 
-@app.command()
-def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to make.")] = Path("demo"),
-    from_records: Annotated[bool, Option("--records", help="Start from raw records and notes.")] = False,
-) -> None:
-    """Run a whole study on synthetic patients."""
-    from chart2model import demo
-    from chart2model.study.records_demo import records_demo
-
-    with show.progress() as progress:
-        results = (records_demo if from_records else demo)(out, progress)
-    show.study(results, out)
-    study = out / ("anaphylaxis.toml" if from_records else "study.toml")
-    print(f"The patients are synthetic. To start a study of your own, copy {study}.")
+app.command()(demo)  # first in the list
 
 
 @app.command()
