@@ -73,6 +73,13 @@ def test_a_result_is_known_when_it_is_issued(tmp_path):
     assert [value(records, day, "prognosis") for day in ("2020-03-02", "2020-03-03")] == [0, 1]
 
 
+def test_an_old_condition_is_known_from_the_visit_that_recorded_it(tmp_path):
+    visit = {"resourceType": "Encounter", "id": "v", "class": {"code": "AMB"}, "period": {"start": "2020-03-01"}}
+    condition = {"resourceType": "Condition", "code": concept("1"), "onsetDateTime": "2015-01-01"}
+    records = export(tmp_path, visit | SUBJECT, condition | SUBJECT | {"encounter": {"reference": "Encounter/v"}})
+    assert [value(records, day, "prognosis") for day in ("2020-02-29", "2020-03-01")] == [0, 1]
+
+
 def test_components_comparators_and_limits(tmp_path):
     part = {
         "code": concept("2"),

@@ -27,8 +27,9 @@ def link_to_visits(folder: Path, visit_kinds: pl.DataFrame, account: Account) ->
     late = pl.col("at_discharge") & (pl.col("date") <= pl.coalesce("admitted", "date"))
     in_stay = late & (pl.col("setting") == "inpatient")
     unended = in_stay & pl.col("discharged").is_null()
-    moved = late & (pl.col("discharged") > pl.col("date"))
-    known = pl.when(unended).then(pl.date(9999, 1, 1)).when(moved).then("discharged")
+    ended = pl.coalesce("discharged", "admitted")
+    moved = late & (ended > pl.col("date"))
+    known = pl.when(unended).then(pl.date(9999, 1, 1)).when(moved).then(ended)
     remarks = {
         "Diagnoses dated at admission, which a prognosis takes as known at discharge": moved,
         "Inpatient diagnoses with no date of discharge, which a prognosis does not use": unended,
