@@ -9,7 +9,7 @@ from chart2model.planning.fitness import Plan
 from chart2model.planning.objections import HIGH
 from chart2model.planning.survey import NEAR
 from chart2model.report.canvas import COLOURS, MAIN, MUTED, RULE, house_style, panels, place_label
-from chart2model.report.pages import _page
+from chart2model.report.pages import render_page
 from chart2model.tables.files import write_files
 
 # Carrell and others (2024) say only in which quarter each lies: clinical complexity, then data complexity.
@@ -25,7 +25,7 @@ def write_plan(plan: Plan, path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The plan is a web page. End {path.name} in .html, or use --json.")
     with house_style():
-        page = _page("planning.html", {"complexity": _complexity(plan)}, False, plan=plan, near=NEAR)
+        page = render_page("planning.html", {"complexity": _complexity(plan)}, False, plan=plan, near=NEAR)
     write_files({path: page.html.encode()})
 
 

@@ -19,7 +19,7 @@ from chart2model.review import accounts
 from chart2model.review.accounts import Account
 from chart2model.review.store import Store, StoreError
 from chart2model.review.tasks import Conflict, NotAssigned
-from chart2model.web.rendering import render
+from chart2model.web.rendering import STATIC, render
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -30,6 +30,7 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+CACHED = {"Cache-Control": "max-age=31536000, immutable"}
 LARGEST_BODY = 1_000_000
 STATUS: dict[type, int] = {NotAssigned: 403, Conflict: 409, accounts.Locked: 429, StoreError: 503}
 
@@ -45,7 +46,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                lasting = message["status"] == 200 and scope["path"].startswith(f"{STATIC}/")
+                MutableHeaders(scope=message).update(HEADERS | (CACHED if lasting else {}))
             await send(message)
 
         request, app = Request(scope), self.app

@@ -1,9 +1,12 @@
 """Pages. Whatever goes into one is escaped."""
 
+from pathlib import Path
 from typing import Any
 
 import jinja2
 from starlette.responses import HTMLResponse, Response
+
+from chart2model.records.cache import fingerprint
 
 QUEUES = {
     "review": "Review",
@@ -14,6 +17,9 @@ QUEUES = {
     "check": "Clinician’s check",
     "adjudication": "Adjudication",
 }
+# Scripts and styles may be cached, so their address changes when they do.
+STATIC_FOLDER = Path(__file__).with_name("static")
+STATIC = f"/static/{fingerprint(sorted(STATIC_FOLDER.iterdir()))}"
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("chart2model.web"),
     autoescape=True,
@@ -22,7 +28,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals["queues"] = QUEUES
+TEMPLATES.globals |= {"queues": QUEUES, "static": STATIC}
 TEMPLATES.filters["show"] = lambda value, spec: "–" if value is None else format(value, spec).replace("-", "−")
 
 

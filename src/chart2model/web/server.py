@@ -19,6 +19,7 @@ from chart2model.study.review import current_store
 from chart2model.study.review_file import StudySource
 from chart2model.web import pages
 from chart2model.web.guard import Guard, endpoint
+from chart2model.web.rendering import STATIC, STATIC_FOLDER
 
 ANYONE, SIGNED_IN, LEAD = None, get_args(accounts.Role), ("lead",)
 ROUTES = (
@@ -41,7 +42,7 @@ def application(store: Store, hosts: Sequence[str], scheme: str) -> Guard:
     routes = [
         Route(path, endpoint(store, page, roles), methods=methods.split()) for path, methods, page, roles in ROUTES
     ]
-    static = Mount("/static", StaticFiles(packages=[("chart2model.web", "static")]))
+    static = Mount(STATIC, StaticFiles(directory=STATIC_FOLDER))
     return Guard(Starlette(routes=[*routes, static]), hosts, scheme)
 
 

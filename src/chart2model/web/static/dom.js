@@ -12,5 +12,5 @@ export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 export function dayName(day) {
   if (day === null || day === undefined) return "no date";
-  return day === 0 ? "index date" : `day ${day > 0 ? "+" : "−"}${Math.abs(day).toLocaleString("en")}`;
+  return day === 0 ? "index date" : `day ${day > 0 ? "+" : "−"}${Math.abs(day)}`;
 }

@@ -83,7 +83,10 @@ export class Notes {
 
   // Notes out of view have guessed heights. Those nearby need their real ones, or the view would slip.
   layOut(note) {
-    for (const each of this.articles.slice(Math.max(note - 12, 0), note + 4)) each.style.contentVisibility = "visible";
+    for (let place = note, length = 0; place >= 0 && place > note - 12 && length < 2000; place--) {
+      this.articles[place].style.contentVisibility = "visible";
+      length += place < note ? this.notes[place].text.length : 0;
+    }
   }
 
   reveal(place) {

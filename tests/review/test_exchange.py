@@ -1,0 +1,124 @@
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from review.studies import edit
+from support import shared
+
+from chart2model.errors import UserError
+from chart2model.review.gold import GoldStandard
+from chart2model.study.review import export_review, import_review
+from chart2model.tables.read import read_table
+from chart2model.tables.write import write_table
+
+
+def filled(study, name="charts.csv", format=None, **cells):
+    (path, *_) = export_review(study, study.parent / name, format)
+    table = read_table(path)
+    sheet = pl.DataFrame(table.text(name) for name in table.names)
+    cells = {"pain": "Yes", "enzymes": " y", "imaging": "cannot tell"} | cells
+    return path, sheet.with_columns(**{name: pl.lit(cell) for name, cell in cells.items()})
+
+
+def everything(store):
+    return [list(map(tuple, store.rows(f"SELECT * FROM {table}"))) for table in ("tasks", "audit")]
+
+
+@pytest.mark.parametrize("name", ["charts.csv", "charts.xlsx"])
+def test_a_spreadsheet_goes_out_blind_and_comes_back_once(cli, study, store, name):
+    path, sheet = filled(study, name)
+    assert sheet.height == 66
+    assert not {"stratum", "weight", "score"} & {*sheet.columns}
+    write_table(sheet.reverse(), path)
+    assert json.loads(cli("review", "import", study, path, "--json")[1])["added"] == 66
+    assert GoldStandard.of(store).counts()["case"] == 60
+    before = everything(store)
+    assert (import_review(study, path)["unchanged"], everything(store)) == (66, before)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("pain", "maybe", "an unknown answer"),
+        ("pain", None, "Still open: pain"),
+        ("patient_id", "someone else", "not the one"),
+        ("record_id", "C999", "not one chart"),
+        ("form_version", "v0", "have changed"),
+    ],
+)
+def test_one_bad_row_imports_nothing(study, store, column, cell, message):
+    path, sheet = filled(study)
+    sheet[50, column], before = cell, everything(store)
+    sheet.write_csv(path)
+    with pytest.raises(UserError, match=message) as refusal:
+        import_review(study, path)
+    assert ("row 52" in str(refusal.value), everything(store)) == (True, before)
+
+
+def test_a_corrected_answer_needs_replace_and_an_export_never_overwrites(study, store):
+    path, sheet = filled(study)
+    sheet.write_csv(path)
+    with pytest.raises(UserError, match="may hold answers"):
+        export_review(study, path)
+    import_review(study, path)
+    sheet[0, "pain"] = "no"
+    sheet.write_csv(path)
+    with pytest.raises(UserError, match="--replace"):
+        import_review(study, path)
+    assert import_review(study, path, replace=True)["replaced"] == 1
+
+
+@pytest.mark.parametrize("as_labels", [False, True])
+def test_redcap_records_come_back_as_codes_or_labels(study, store, as_labels):
+    edit(study, "CT, MRI or ultrasound.", "<b>CT</b>")
+    cells = (
+        {"pain": "No", "enzymes": "No", "imaging": "Cannot tell"}
+        if as_labels
+        else {"pain": "0", "enzymes": "0", "imaging": "9"}
+    )
+    path, sheet = filled(study, format="redcap", **cells, chart_review_complete="Complete" if as_labels else "2")
+    dictionary = pl.read_csv(study.parent / "charts-dictionary.csv")
+    assert dictionary[:, 0].to_list() == sheet.columns[:-1]
+    assert "&lt;b&gt;CT&lt;/b&gt;" in dictionary["Field Note"]
+    sheet[0, "chart_review_complete"] = "Incomplete" if as_labels else "0"
+    headings = dict(dictionary.select(pl.nth(0, 4)).rows()) | {"chart_review_complete": "Complete?"}
+    sheet.rename(headings if as_labels else {}).write_csv(path, include_bom=True)
+    assert import_review(study, path) == {"added": 65, "replaced": 0, "unchanged": 0, "unfinished": 1}
+    assert GoldStandard.of(store).counts()["not a case"] >= 59
+
+
+def test_the_dictionary_has_redcaps_columns(study, store):
+    theirs = read_table(shared("data/ehr/redcap/checkboxes-1/dictionary.csv"))
+    assert read_table(export_review(study, study.parent / "r.csv", "redcap")[1]).names == theirs.names
+
+
+def test_label_studio_answers_keep_their_evidence(study, store):
+    path, interface = export_review(study, study.parent / "tasks.json")
+    names = [each.get("name") for each in ElementTree.parse(interface).iter("Choices")][:3]
+    made = json.loads(path.read_text(encoding="utf-8"))
+    text = made[0]["data"]["text"]
+    start = text.index("Fluids") + 2  # as if counted in UTF-16 units
+    result = [{"from_name": name, "value": {"choices": ["Yes"]}} for name in names]
+    result.append(
+        {"from_name": "evidence", "value": {"start": start, "end": start + 6, "text": "Fluids", "labels": ["pain"]}}
+    )
+    made[0]["annotations"] = [
+        {"completed_by": 3, "result": result},
+        {"completed_by": 4, "result": [], "was_cancelled": True},
+    ]
+    path.write_text(json.dumps(made))
+    assert import_review(study, path) == {"added": 1, "replaced": 0, "unchanged": 0, "unfinished": 65}
+    (evidence,) = json.loads(store.value("SELECT answer FROM tasks WHERE label = 'case'"))["evidence"]
+    notes = json.loads(store.value("SELECT document FROM copies WHERE chart = 1"))["notes"]
+    assert {n["note_id"]: n["text"] for n in notes}[evidence["note_id"]][
+        evidence["start"] : evidence["end"]
+    ] == "Fluids"
+
+
+@pytest.mark.parametrize("text", ["{", "{}1", '[{"id": 1}]', '"text"', '[{"data": {}, "annotations": [3]}]'])
+def test_other_json_is_refused(cli, study, store, text):
+    Path("other.json").write_text(text)
+    status, _, error = cli("review", "import", study, "other.json")
+    assert (status, "Nothing was imported" in error) == (2, True)
