@@ -1,8 +1,8 @@
 """Simulations with known truth: coverage of the intervals, honesty of a chosen threshold, and false alarms.
 
-    python benchmarks/stage5_simulations.py [RUNS]
+    python benchmarks/stage5_simulations.py [coverage] [thresholds] [alarms]
 
-The default, 2,000 runs a cell, takes about twenty minutes.
+All three take about half an hour.
 """
 
 import sys
@@ -23,7 +23,7 @@ from chart2model.metrics.prediction_powered import prediction_powered
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.ratios import Ratios, drift_alarm
 
-CHARTS, POPULATION = 200, 1_000_000
+RUNS, CHARTS, POPULATION = 2000, 200, 1_000_000
 PREVALENCES, SPREADS, DESIGNS = (0.05, 0.1, 0.3), (1.0, 2.3), ("simple", "stratified")
 STRATA, DRAWN = (0.6, 0.85), (60, 60, 80)  # cut at these quantiles of risk
 METRICS = ("c_statistic", "average_precision", "brier", "scaled_brier", "log_loss", "r2_nagelkerke")
@@ -154,4 +154,5 @@ def alarms(runs: int) -> None:
 if __name__ == "__main__":
     with threadpool_limits(1):
         for simulation in (coverage, thresholds, alarms):
-            simulation(int(sys.argv[1]) if sys.argv[1:] else 2000)
+            if simulation.__name__ in sys.argv or not sys.argv[1:]:
+                simulation(RUNS)

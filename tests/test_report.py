@@ -1,11 +1,11 @@
 """The report: it shows no single patient, users' text stays text, and it works in a browser."""
 
 import re
-import shutil
 from xml.etree import ElementTree
 
 import polars as pl
 import pytest
+from programs import chromium
 from support import simulated, study
 
 from chart2model import evaluate, run, write_report
@@ -62,13 +62,8 @@ def test_markup_in_a_figure_stays_text(folder):
 
 
 def test_in_a_browser(folder):
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("needs Chromium on the PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=quiet).new_page(
-            viewport={"width": 900, "height": 700}
-        )
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 900, "height": 700})
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))

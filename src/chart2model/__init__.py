@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from chart2model.records.cache import clear_cache
     from chart2model.records.opening import open_records
     from chart2model.report.pages import write_report
+    from chart2model.report.publishing.folder import Publication, publish
     from chart2model.report.timeline_page import write_timelines
     from chart2model.simulate.hospital import simulate_hospital
     from chart2model.study.demo import demo
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
     from chart2model.web.server import serve_review
 
 _HOMES = {
+    "Publication": "report.publishing.folder",
+    "publish": "report.publishing.folder",
     "import_review": "study.review",
     "export_review": "study.review",
     "review_labels": "study.review",
@@ -89,6 +92,7 @@ __all__ = [
     "Evaluation",
     "Metric",
     "Model",
+    "Publication",
     "ReadSettings",
     "RecipeClassifier",
     "RecipeRegressor",
@@ -116,6 +120,7 @@ __all__ = [
     "pool_results",
     "predict",
     "provider_ratios",
+    "publish",
     "review_labels",
     "review_status",
     "run",

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 @cache
 def _application() -> "Typer":
-    from chart2model.cli import evaluation, planning, records
+    from chart2model.cli import evaluation, planning, publishing, records
     from chart2model.cli.commands import app
     from chart2model.cli.notes import notes_app
     from chart2model.cli.review import review_app
 
-    for command in (*evaluation.COMMANDS, planning.plan, planning.sample_size, records.features):
+    for command in (*evaluation.COMMANDS, publishing.publish, planning.plan, planning.sample_size, records.features):
         app.command()(command)
     app.add_typer(records.records, name="records")
     app.add_typer(notes_app, name="notes")

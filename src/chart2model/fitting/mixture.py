@@ -9,6 +9,7 @@ from chart2model.fitting.arrays import Floats
 from chart2model.fitting.logistic import expit
 
 MOST_STEPS, SMALLEST_GAIN = 1000, 1e-8
+HEAPED = 0.1  # the tertiles of one normal give 0.74. From a closer start, EM stops before the two have parted
 EXPONENTS = np.arange(25) / 20
 
 
@@ -32,7 +33,7 @@ class Mixture:
 
 
 def fit_mixture(scores: Floats, mass: Floats) -> Mixture:
-    """By EM, from the tertiles or, where those coincide, from the means on either side of the mean."""
+    """By EM, from the tertiles or, where those lie in one heap, from the means on either side of the mean."""
     values, codes = np.unique(scores, return_inverse=True)
     weights = np.bincount(codes, mass) / mass.sum()
     mean = float(weights @ values)
@@ -40,7 +41,7 @@ def fit_mixture(scores: Floats, mass: Floats) -> Mixture:
     if len(values) < 2:
         return Mixture(mean, mean, 1.0, 0.5)
     low, high = np.quantile(scores, [1 / 3, 2 / 3])
-    if low == high:
+    if (high - low) ** 2 < HEAPED * variance:
         low, high = (np.average(values[side], weights=weights[side]) for side in (values <= mean, values > mean))
     mixture, previous, weighted = Mixture(low, high, 1.0, 0.5), -np.inf, weights * values
     for _ in range(MOST_STEPS):

@@ -119,16 +119,24 @@ class Choice:
 def choose_threshold(predictions: Predictions, goal: Goal, fold: Ints, only_flagged_known: bool = False) -> Choice:
     """`fold` is in the input's order. Each fold is classified at the threshold that the others choose."""
     fold, flagged = fold[predictions.order], np.zeros(len(predictions.risk), bool)
+    evened = predictions.mass.copy()
     for number in np.unique(fold):
         others = np.flatnonzero(fold != number)
         rest = Predictions(
             predictions.outcome[others], predictions.risk[others], predictions.sampling.take(others), others
         )
-        flagged[fold == number] = predictions.risk[fold == number] >= best_cut(rest, goal).threshold
+        own, theirs = fold == number, best_cut(rest, goal)
+        flagged[own] = predictions.risk[own] >= theirs.threshold
+        evened[own] /= 1 - theirs.below
     cut = best_cut(predictions, goal)
     honest, apparent = (
         _measures(predictions, each, only_flagged_known) for each in (flagged, predictions.risk >= cut.threshold)
     )
+    if flagged.any():
+        # Folds whose thresholds are lenient flag more rows, and would drag a plain pooled PPV down.
+        ppv = float(np.average(predictions.outcome[flagged], weights=evened[flagged]))
+        limits = np.array([honest["ppv"].lower, honest["ppv"].upper]) + ppv - honest["ppv"].estimate
+        honest["ppv"] = Metric(ppv, *limits.clip(0, 1).tolist())
     return Choice(goal, cut, honest, apparent)
 
 

@@ -97,6 +97,18 @@ class EquationParameters(Parameters):
         starts, risks = np.array(sorted(self.risks)).T
         return risks[np.maximum(starts.searchsorted(total + 1e-9, "right") - 1, 0)]
 
+    def written_out(self, predictors: Predictors) -> list[str]:
+        terms = [
+            f"    {term.coefficient:+.8g} × {' × '.join(factor.written(predictors) for factor in term.factors)}"
+            for term in self.terms
+        ]
+        if self.risks:
+            ending = [f"from a total of {start:g}, risk = {risk:g}" for start, risk in sorted(self.risks)]
+        else:
+            slope = 1 if self.per_point is None else self.per_point
+            ending = [f"L = {self.link.intercept:.8g} {slope:+.8g} × total", *self.link.formula()]
+        return ["total =", *terms, "", *ending]
+
     def at_horizon(self, horizon: float) -> Self:
         return self.model_copy(update={"link": self.link.at_horizon(horizon)})
 

@@ -71,10 +71,13 @@ class Scores:
         return frame.with_columns(imputed=listed(self.imputed), outside_range=listed(self.outside_range))
 
 
-def predicted_columns(target: Target, predicted: Floats, prefix: str = "") -> list[pl.Series]:
+def prediction_names(target: Target) -> list[str]:
     """`risk`; for a measurement, `prediction`; for levels, `risk_LEVEL` for each."""
-    names = [f"risk_{level}" for level in target.levels] or ["risk" if target.is_risk else "prediction"]
-    each = predicted.reshape(len(predicted), -1).T
+    return [f"risk_{level}" for level in target.levels] or ["risk" if target.is_risk else "prediction"]
+
+
+def predicted_columns(target: Target, predicted: Floats, prefix: str = "") -> list[pl.Series]:
+    names, each = prediction_names(target), predicted.reshape(len(predicted), -1).T
     return [pl.Series(prefix + name, values, nan_to_null=True) for name, values in zip(names, each, strict=True)]
 
 

@@ -56,7 +56,7 @@ def stream_delimited(
 def _whole_rows(file: TextIO, size: int) -> str:
     """Reads on to the end of a line that is not within quotation marks, if one comes soon."""
     lines = [file.read(size) + file.readline()]
-    quotes = lines[0].count('"')
+    quotes = _quotes_in(lines[0])
     while quotes % 2 and len(lines) < MOST_LINES_IN_A_CELL and (line := file.readline()):
         lines.append(line)
         quotes += line.count('"')
@@ -74,8 +74,13 @@ def _find_layout(text: str, expect: Sequence[str]) -> tuple[str, int, list[str]]
 
 def _dialect(text: str, separator: str) -> dict[str, Any]:
     """Spaces that open a cell are kept, since offsets count them, unless they stand before quotation marks."""
-    padded = re.search(f'(?m)(?:^|{re.escape(separator)}) +"(?!"[^{re.escape(separator)}\\r\\n])', text[:1_000_000])
-    return {"delimiter": separator, "skipinitialspace": padded is not None}
+    top, mark = text[:1_000_000], re.escape(separator)
+    padded = _quotes_in(top) and ' "' in top and re.search(f'(?m)(?:^|{mark}) +"(?!"[^{mark}\\r\\n])', top)
+    return {"delimiter": separator, "skipinitialspace": bool(padded)}
+
+
+def _quotes_in(text: str) -> int:
+    return text.count('"') if '"' in text else 0  # looking is ten times faster than counting
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -98,7 +103,7 @@ def _parse_tidy_text(text: str, separator: str, skip: int, schema: dict[str, typ
     """The fast way. None where polars would reject a row, or quietly pad a short one or misplace a quote."""
     lines = _lines(text)
     top = "".join(islice(lines, skip))
-    if top.count('"') % 2 or text.count('"') % 2 or _dialect(text, separator)["skipinitialspace"]:
+    if top.count('"') % 2 or _quotes_in(text) % 2 or _dialect(text, separator)["skipinitialspace"]:
         return None
     data = text.encode()
     start = len(top.encode())
