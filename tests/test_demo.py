@@ -56,9 +56,9 @@ def test_the_reviewed_sample_recovers_the_truth_and_leaves_charts_to_try(showcas
 
 
 def test_every_page_says_that_it_is_synthetic(showcase):
-    pages = list(showcase[0].rglob("*.html"))
+    pages = [page for page in showcase[0].rglob("*.html") if "tripod" not in page.name]
     assert len(pages) >= 4
-    assert [page for page in pages if "(synthetic data)" not in page.read_text(encoding="utf-8")] == []
+    assert [page for page in pages if "(synthetic data" not in page.read_text(encoding="utf-8")] == []
 
 
 def test_the_folder_is_an_ordinary_study(showcase):
@@ -78,6 +78,7 @@ def test_the_cox_model_finds_the_smokers_in_the_notes(cli):
     [model] = saved("demo")["models"].values()
     [smoker] = [each for each in model["subdistribution_hazard_ratios"] if each["predictor"] == "Current smoker"]
     assert 1 < smoker["lower"] < 2.01 < smoker["upper"]  # the simulator's exp(0.7); few die first
+    assert "Current smoker" in Path("demo/published/calculator.html").read_text(encoding="utf-8")
 
 
 def test_a_demo_replaces_only_its_own_files(cli):

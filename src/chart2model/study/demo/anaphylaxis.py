@@ -8,6 +8,7 @@ import polars as pl
 from chart2model.errors import counted
 from chart2model.report import verdict
 from chart2model.report.pages import write_report
+from chart2model.report.publishing.folder import publish
 from chart2model.report.topics.decisions import verdict_sentences
 from chart2model.review.gold import DISPUTED
 from chart2model.simulate.hospital import simulate_hospital
@@ -33,6 +34,7 @@ def anaphylaxis(tour: Tour) -> Results:
     tour.close(
         {
             "plan.html": "the decision to go ahead",
+            "published/calculator.html": "the model, for one patient at a time",
             "second-hospital/external.html": "the model at the second hospital",
             "second-hospital/update.html": "before and after its update",
         }
@@ -45,7 +47,7 @@ def anaphylaxis(tour: Tour) -> Results:
 def _plan(tour: Tour) -> None:
     tour.step("1. Plan: is anaphylaxis worth a study here?")
     simulate_hospital(tour.folder / "hospital", PATIENTS)
-    tour.say(f"The hospital has {PATIENTS:,} patients. The first reading of notes takes longer, to compile the engine.")
+    tour.say(f"The hospital has {PATIENTS:,} patients. A first run pauses here, to compile the reader of notes.")
     plan = plan_study(tour.study, tour.folder / "plan.html")
     tour.say(f"Decision: {plan.decision}.", *plan.reasons)
 
@@ -79,6 +81,7 @@ def _develop(tour: Tour) -> Results:
     tour.say(findings.comparison.reason)
     tour.step("5. Evaluation")
     tour.say(*verdict_sentences(findings.decision))
+    publish(results.model, tour.folder / "published")
     return results
 
 

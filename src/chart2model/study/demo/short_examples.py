@@ -1,5 +1,6 @@
 """The examples that are one run of a study."""
 
+from chart2model.report.publishing.folder import publish
 from chart2model.simulate.heart_attacks import heart_attack_table
 from chart2model.simulate.hospital import simulate_hospital
 from chart2model.study.demo.tour import Tour
@@ -41,5 +42,6 @@ def table(tour: Tour) -> Results:
 def _risk_model(tour: Tour) -> Results:
     results = run(tour.study, tour.folder)
     tour.say(*results.findings.summary)
-    tour.close({})
+    publish(results.model, tour.folder / "published")
+    tour.close({"published/calculator.html": "one patient’s risk", "published/nomogram.svg": "the same, on paper"})
     return results
