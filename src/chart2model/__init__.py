@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from chart2model.planning.calculator import sample_size
     from chart2model.records.cache import clear_cache
     from chart2model.records.opening import open_records
-    from chart2model.report.pages import write_report
+    from chart2model.report.pages import report_html, write_report
     from chart2model.report.publishing.folder import Publication, publish
     from chart2model.report.timeline_page import write_timelines
     from chart2model.simulate.hospital import simulate_hospital
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from chart2model.web.server import serve_review
 
 _HOMES = {
+    "report_html": "report.pages",
     "Publication": "report.publishing.folder",
     "publish": "report.publishing.folder",
     "import_review": "study.review",
@@ -121,6 +122,7 @@ __all__ = [
     "predict",
     "provider_ratios",
     "publish",
+    "report_html",
     "review_labels",
     "review_status",
     "run",

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import polars as pl
 
 from chart2model.errors import counted
+from chart2model.exports import ShownAsReport
 from chart2model.fitting.sampling import Sampling
-from chart2model.metrics.metric import Metric, Statistic
+from chart2model.metrics.metric import Metric, Statistic, metrics_frame
 from chart2model.tables.table import Origin
 
 
@@ -39,7 +40,7 @@ class Topic(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assessment(ABC):
+class Assessment(ShownAsReport, ABC):
     """The performance of predictions taken as given. Each part is worked out when it is first used."""
 
     headline: ClassVar[tuple[str, ...]]  # the metrics to lead with; the first is the one that sums it up
@@ -83,7 +84,7 @@ class Assessment(ABC):
         return []
 
     def to_frame(self) -> pl.DataFrame:
-        return pl.DataFrame([{"metric": name, **metric.to_dict()} for name, metric in self.metrics.items()])
+        return metrics_frame(self.metrics)
 
     def to_dict(self) -> dict[str, Any]:
         """Exact, small counts included. What is meant for sharing is the report."""

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from chart2model.errors import DataError
+from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Floats
-from chart2model.metrics.metric import Metric
+from chart2model.metrics.metric import Metric, metrics_frame
 
 DRAWS = 100_000
 
@@ -45,13 +47,16 @@ class Share(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corrected:
+class Corrected(ShownAsReport):
     flagged: list[float]  # by group
     prevalences: list[Metric]
     standard_errors: list[float]  # by the delta method
     effects: dict[str, Metric]  # of the second group against the first
     uncorrected: dict[str, float]
     notes: list[str]
+
+    def to_frame(self) -> pl.DataFrame:
+        return metrics_frame(self.effects or {"prevalence": self.prevalences[0]})
 
     def to_dict(self) -> dict[str, Any]:
         groups = [

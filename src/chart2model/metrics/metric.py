@@ -1,12 +1,13 @@
 """An estimate with its 95% interval."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.logistic import expit, logit
@@ -118,3 +119,10 @@ def with_neighbours(
 def logit_interval(share: Floats, margin: Floats) -> tuple[Floats, Floats]:
     spread = margin / (share * (1 - share))
     return expit(logit(share) - spread), expit(logit(share) + spread)
+
+
+def metrics_frame(metrics: Mapping[str, Metric], **labels: str) -> pl.DataFrame:
+    """A row for each metric, after a column for each label."""
+    rows = [{**labels, "metric": name, **metric.to_dict()} for name, metric in metrics.items()]
+    numbers = dict.fromkeys(("estimate", "lower", "upper"), pl.Float64)
+    return pl.DataFrame(rows, {**dict.fromkeys((*labels, "metric"), pl.String), **numbers})

@@ -80,6 +80,10 @@ def unlabelled_report(model: Model, explanation: Explanation, worries: list[str]
 
 def write_report(result: Assessment | Result, path: str | Path, title: str | None = None) -> None:
     """Writes the HTML report for what `evaluate`, `validate`, `update`, `compare` and their like return."""
+    write_files({Path(path): report_html(result, title).encode()})
+
+
+def report_html(result: Assessment | Result, title: str | None = None) -> str:
     with house_style():
         if isinstance(result, Assessment):
             performance = result.performance
@@ -97,7 +101,7 @@ def write_report(result: Assessment | Result, path: str | Path, title: str | Non
         else:
             page = page_for(result)
             report = render_page("result.html", {}, False, alarms=[], **vars(replace(page, title=title or page.title)))
-    write_files({Path(path): report.html.encode()})
+    return report.html
 
 
 def _curves(

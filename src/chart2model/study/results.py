@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from chart2model.metrics.metric import Metric
+from chart2model.exports import ShownAsReport
+from chart2model.metrics.metric import Metric, metrics_frame
 from chart2model.models.model import Model
 from chart2model.models.model_file import as_json
 from chart2model.models.scoring import predicted_columns, with_ids
@@ -47,7 +48,7 @@ SOMETIMES_WRITTEN = (
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(ShownAsReport):
     study: Study
     cohort: Cohort
     findings: Findings
@@ -102,6 +103,14 @@ class Results:
         if validation.drift is not None:
             columns.append(pl.Series("instability", validation.drift))
         return with_ids(with_ids(pl.DataFrame(columns), table, self.study.data.date), table, self.study.data.id)
+
+    def to_frame(self) -> pl.DataFrame:
+        return metrics_frame(self.performance)
+
+    def _report_html(self) -> str:
+        from chart2model.report.pages import study_report
+
+        return study_report(self.findings).html
 
     def to_dict(self) -> dict[str, Any]:
         return self.findings.to_dict()

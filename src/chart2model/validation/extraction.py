@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from chart2model.errors import DataError, StudyError, counted
+from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.resamples import assign_folds
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.extraction import OUTSIDE, WITHIN, Concordance, concordance
+from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.threshold_choice import Choice, Goal, choose_threshold
 from chart2model.models.admission import DesignColumns, id_column, read_sampling
@@ -28,7 +30,7 @@ MOST_CLASSES, FOLDS = 100, 10
 
 
 @dataclass(frozen=True)
-class Compared:
+class Compared(ShownAsReport):
     overall: Concordance
     subgroups: dict[str, dict[str, Concordance]]
     disagreements: pl.DataFrame  # a row for each, so it is patient data
@@ -36,6 +38,10 @@ class Compared:
     source: Origin
     choice: Choice | None = None
     notes: list[str] = field(default_factory=list)
+
+    def to_frame(self) -> pl.DataFrame:
+        parts = [("(all)", self.overall.metrics), *self.overall.classes.items()]
+        return pl.concat(metrics_frame(metrics, value=name) for name, metrics in parts)
 
     def to_dict(self) -> dict[str, Any]:
         groups = {

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from chart2model.errors import StudyError, suggestion
+from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.metrics.assessment import Summary
 from chart2model.metrics.evaluation import Evaluation
+from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.threshold_choice import Goal, best_cut, threshold_at_quantile
 from chart2model.models.column import Column
@@ -43,7 +46,7 @@ ALIASES = {"covariate": "refit", "revision": "refit", "recalibration": "slope"}
 
 
 @dataclass(frozen=True)
-class Updated:
+class Updated(ShownAsReport):
     model: Model  # fitted to all the rows
     update: Update
     asked: str
@@ -54,6 +57,11 @@ class Updated:
     source: Origin
     decision: Decision | None
     notes: list[str]
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.concat(
+            [metrics_frame(self.before.metrics, when="before"), metrics_frame(self.after.metrics, when="after")]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from chart2model.errors import DataError
+from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.metrics.assessment import Topic
 from chart2model.metrics.disclosure import hidden_rows, is_small
 from chart2model.metrics.evaluation import Evaluation
-from chart2model.metrics.metric import Metric
+from chart2model.metrics.metric import Metric, metrics_frame
 from chart2model.metrics.pooling import Method, Pooled, Scale, pool
 from chart2model.models.measuring import assess
 from chart2model.models.rows import Rows
@@ -143,7 +145,7 @@ class Subgroups(Topic):
 
 
 @dataclass(frozen=True)
-class Sites(Topic):
+class Sites(Topic, ShownAsReport):
     key = "sites"
 
     groups: list[Group]
@@ -160,6 +162,10 @@ class Sites(Topic):
                 estimates = [group.metrics[name].estimate for group in own]
                 found[name] = pool(estimates, [group.standard_errors[name] for group in own], scale, self.method)
         return found
+
+    def to_frame(self) -> pl.DataFrame:
+        pooled = metrics_frame({name: each.mean for name, each in self.pooled.items()}, site="(pooled)")
+        return pl.concat([*(metrics_frame(each.metrics, site=each.name) for each in self.groups), pooled])
 
     @property
     def hidden(self) -> Bools:

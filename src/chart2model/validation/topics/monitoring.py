@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from chart2model.errors import StudyError
+from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.totals import totals_by
 from chart2model.metrics.assessment import Topic
@@ -52,7 +53,7 @@ def _hidden(ratios: Ratios) -> Bools:
 
 
 @dataclass(frozen=True)
-class Providers(Topic):
+class Providers(Topic, ShownAsReport):
     key = "providers"
 
     ratios: Ratios
