@@ -18,6 +18,15 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/main_job.py
+	$(BIN)/python benchmarks/notes_speed.py
+	$(BIN)/python benchmarks/records.py features
+	$(BIN)/python benchmarks/records.py scale
+	$(BIN)/python benchmarks/records.py readers
+	$(BIN)/python benchmarks/models_speed.py
+	$(BIN)/python benchmarks/models_honesty.py noise
+	$(BIN)/python benchmarks/models_honesty.py signal
+	$(BIN)/python benchmarks/stage5_simulations.py
+	$(BIN)/python benchmarks/review_sampling.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -58,7 +58,7 @@ def test_every_key_of_the_study_file_is_documented(section):
     assert set(section.model_fields) <= set(re.findall(r"`\[*(\w+)\]*`", page("study-file.md")))
 
 
-@pytest.mark.parametrize("source", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda path: path.name)
+@pytest.mark.parametrize("source", [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")], ids=lambda path: path.name)
 def test_links_lead_somewhere(source):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text(encoding="utf-8")):
         linked = source.parent / target if target else source
