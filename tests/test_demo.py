@@ -98,3 +98,19 @@ def test_a_demo_replaces_only_its_own_files(cli):
 def test_an_unknown_example_is_refused(tmp_path):
     with pytest.raises(chart2model.UserError, match="heart"):
         chart2model.demo(tmp_path, "hart")
+
+
+def test_a_reviewed_sample_keeps_its_weights_in_validation(showcase, cli):
+    folder, _ = showcase
+    assert cli("review", "labels", folder / "study.toml", "--out", "gold.csv")[0] == 0
+    default, named, unweighted = (
+        chart2model.validate(folder / "model.json", folder / "hospital/records", cohort=cohort, **design).metrics[
+            "brier"
+        ]
+        for cohort, design in (
+            ("gold.csv", {}),
+            ("gold.csv", {"weight": "weight", "stratum": "stratum"}),
+            (pl.read_csv("gold.csv").drop("weight"), {}),
+        )
+    )
+    assert default == named != unweighted

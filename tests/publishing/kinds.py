@@ -52,9 +52,18 @@ KINDS = [*STUDIES, *TYPED, *UPDATED, "phenorm"]
 
 
 @cache
+def results_of(kind):
+    marked = TABLE.with_columns(
+        id=pl.format("MRN{}", "id"), seen=pl.date(1987, 3, 1 + pl.col("id") % 28), note=pl.lit("private words")
+    )
+    data = STUDIES[kind]["data"] | {"date": "seen"}
+    return run(STUDIES[kind] | {"data": data, "validation": {"holdout": 0.3}}, data=marked)
+
+
+@cache
 def model_of(kind):
     if kind in STUDIES:
-        return run(STUDIES[kind] | {"validation": {"holdout": 0.3}}, data=TABLE).model
+        return results_of(kind).model
     if kind in UPDATED:
         return update(model_of(UPDATED[kind]), patients(300, 3), "slope").model
     if kind == "phenorm":

@@ -1,12 +1,13 @@
 """The nomogram, the point scores, and the folder as a whole."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 from models.test_every_method import study
-from publishing.kinds import KINDS, NEW, TABLE, model_of
+from publishing.kinds import KINDS, NEW, STUDIES, TABLE, model_of, results_of
 
 from chart2model import load_model, predict, publish, run, save_model
 from chart2model.report.publishing.additive import Additive
@@ -68,13 +69,18 @@ def test_rounding_costs_little(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_nothing_published_holds_a_patient(kind, tmp_path):
-    model = model_of(kind)
-    save_model(model, tmp_path / "model.json")
-    text = "".join(path.read_text("latin-1") for path in [tmp_path / "model.json", *publish(model, tmp_path).files])
-    medians = set(model.fill.values())
-    leaked = [value for value in (*TABLE["x"], *TABLE["noise"]) if repr(value)[:12] in text and value not in medians]
-    assert len(leaked) <= 4  # a stratum's median, or a knot, may fall on a value
+def test_nothing_shareable_holds_a_patient(kind, tmp_path):
+    if kind in STUDIES:
+        results_of(kind).save(tmp_path)
+    save_model(model_of(kind), tmp_path / "model.json")
+    publish(model_of(kind), tmp_path)
+    shareable = [path for path in tmp_path.rglob("*.*") if path.parent.name != "patients" and path.suffix != ".pdf"]
+    text = "".join(path.read_text("utf-8") for path in shareable)
+    assert not re.search("MRN|1987-03|private words", text)
+    # A median or a knot may fall on someone's value, but never on two of the same patient's.
+    shown = [{row for row, value in enumerate(TABLE[name]) if repr(value)[:12] in text} for name in ("x", "noise")]
+    assert max(map(len, shown)) <= 4
+    assert not shown[0] & shown[1]
 
 
 def test_the_command_removes_what_the_new_model_lacks(cli, tmp_path):

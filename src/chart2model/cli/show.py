@@ -82,6 +82,9 @@ def evaluation(result: "Assessment", in_json: bool, report: Path | None, title: 
     if in_json:
         as_json(result.to_dict())
         return
+    if result.notes:  # first, since a feature that found nothing changes how the figures are read
+        bullets(result.notes)
+        print()
     print(textwrap.fill(f"{who(result, result.outcome)} Estimates, with 95% intervals:", 100), end="\n\n")
     for name, wording in wordings_for(result).items():
         if name in result.metrics:
@@ -89,10 +92,8 @@ def evaluation(result: "Assessment", in_json: bool, report: Path | None, title: 
     if isinstance(result, Evaluation):
         _at_thresholds(result)
     sections(sections_for(result.topics))
-    print()
-    bullets(result.notes)
     if report:
-        print(f"Open {report}.")
+        print(f"\nOpen {report}.")
 
 
 def result(

@@ -21,6 +21,8 @@ from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
 
+SAMPLED_BY = ("weight", "stratum")  # as `review sample` and `review labels` write them
+
 
 @dataclass(frozen=True)
 class NewPatients:
@@ -61,14 +63,19 @@ def new_patients(
     if (time or competing or censored) and not target.time:
         raise StudyError("This model is not of a time to event. Leave out --time, --competing and --censored.")
     outcome, time = outcome or target.column, time or target.time
-    columns, wanted = (
-        {"id": id, "weight": weight, "stratum": stratum},
-        [id, weight, stratum, *study.design_names, *also],
-    )
+    columns = {"id": id, "weight": weight, "stratum": stratum}
+    wanted = [id, weight, stratum, *study.design_names, *also, *SAMPLED_BY]
     table, rebuilt = open_for(
         model, data, settings, cohort, tailoring, engine, [outcome, *([time] if time else [])], wanted
     )
     remarks = [*(rebuilt.remarks if rebuilt else ()), *horizon_remarks(model)]
+    if (
+        cohort is not None
+        and not (weight or stratum)
+        and all(table.has(n) and n not in model.names for n in SAMPLED_BY)
+    ):
+        columns |= {name: name for name in SAMPLED_BY}
+        remarks.append("The cohort's weight and stratum columns were used as its sampling design.")
     for role, given in columns.items():
         if given is None and (name := getattr(study, role)):
             columns[role] = name if table.has(name) else None

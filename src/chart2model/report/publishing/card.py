@@ -35,6 +35,7 @@ def predicts(model: Model) -> str:
     if not target.is_risk:
         return f"It predicts {target.title}."
     by = f" by time {target.horizon:g}, in the units of {target.time}" if target.horizon else ""
+    by = f" within {target.horizon:,g} days" if target.horizon and model.records else by
     return f"It gives the risk of {target.title}{by}."
 
 
