@@ -1,15 +1,11 @@
 """OMOP in a real PostgreSQL, which these tests start on loopback."""
 
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
 import polars as pl
 import pytest
+from programs import PASSWORD, postgresql
 from records.test_formats import features
 
 from chart2model.errors import DataError
@@ -18,9 +14,6 @@ from chart2model.records.opening import open_records
 from chart2model.records.source import RecordSettings
 from chart2model.simulate.hospital import simulate_hospital
 
-PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
-PASSWORD = "s3cret p@ss/word"
-pytestmark = pytest.mark.skipif(PROGRAMS is None, reason="PostgreSQL is not installed")
 dbapi = pytest.importorskip("adbc_driver_postgresql.dbapi")
 
 
@@ -31,33 +24,14 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(files):
-    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port, data, secret = free.getsockname()[1], Path(folder) / "data", Path(folder) / "password"
-        free.close()
-        secret.write_text(PASSWORD)
-        for path in (folder, secret) if user else ():
-            shutil.chown(path, user)
-
-        def call(program, *arguments):
-            subprocess.run(
-                [PROGRAMS / program, *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL
-            )
-
-        call("initdb", "-N", "-D", data, "-U", "owner", "-A", "scram-sha-256", "--pwfile", secret)
-        call("pg_ctl", "start", "-D", data, "-l", data / "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
-        try:
-            address = f"postgresql://owner:{quote(PASSWORD, safe='')}@127.0.0.1:{port}/postgres"
-            with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
-                cursor.execute("create schema cdm")
-                for path in files.iterdir():
-                    table = pl.read_parquet(path).to_arrow(compat_level=pl.CompatLevel.oldest())
-                    cursor.adbc_ingest(path.stem, table, db_schema_name="cdm")
-                cursor.execute("alter table cdm.measurement alter value_as_number type numeric")
-            yield address
-        finally:
-            call("pg_ctl", "stop", "-D", data, "-m", "immediate")
+    with postgresql() as address:
+        with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
+            cursor.execute("create schema cdm")
+            for path in files.iterdir():
+                table = pl.read_parquet(path).to_arrow(compat_level=pl.CompatLevel.oldest())
+                cursor.adbc_ingest(path.stem, table, db_schema_name="cdm")
+            cursor.execute("alter table cdm.measurement alter value_as_number type numeric")
+        yield address
 
 
 def test_a_database_gives_what_its_files_give(url, files):

@@ -21,6 +21,7 @@ from chart2model.tables.read import format_of
 Where: TypeAlias = str | Path | Records | Mapping[str, Any]
 
 log = logging.getLogger(__name__)
+_accounted_for: set[Path] = set()  # a command may open the same records twice
 
 KEY_TABLES: dict[str, Format] = {"patients": "plain", "person": "omop", "demographic": "sentinel"}
 
@@ -86,7 +87,8 @@ def _read(
     state = digest(state, settings.model_dump(), software())
     folder, from_cache = kept(cache_root(cache), identity, state, fill)
     records = Records(folder, name, from_cache)
-    log.info("%s", "\n  ".join([records.headline, *records.account.lines()]))
+    log.info("%s", "\n  ".join([records.headline, *([] if folder in _accounted_for else records.account.lines())]))
+    _accounted_for.add(folder)
     return records
 
 

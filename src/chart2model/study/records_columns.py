@@ -7,7 +7,7 @@ import polars as pl
 from chart2model.errors import DataError, StudyError, counted, suggestion
 from chart2model.features.build import FeatureSet
 from chart2model.features.cohort_table import KEYS, Listed, read_listed
-from chart2model.features.definitions import CATEGORIES
+from chart2model.features.definitions import CATEGORIES, Feature
 from chart2model.features.for_model import listed_columns
 from chart2model.features.outcomes import STATUS, TIME, refuse_short_follow_up
 from chart2model.study.records_file import RecordsStudy
@@ -112,9 +112,14 @@ def describe_predictors(
         "id": "patient_id",
         "date": "index_date",
         "numeric": [*data.get("numeric", ()), *(name for name in numbers if name not in declared)],
-        "labels": {name: f.label for name, f in features.items() if f.label} | data.get("labels", {}),
+        "labels": {name: label for name, f in features.items() if (label := _label(name, f))} | data.get("labels", {}),
         "units": {n: f.unit for n, f in features.items() if f.unit and not f.per and not f.log and not f.has_threshold}
+        | {name: "years" for name, f in features.items() if f.standard == "age" and not f.log}
         | data.get("units", {}),
         "sources": {need: names for need, names in needs.items() if names} | data.get("sources", {}),
         "automatic": [*data.get("automatic", ()), *(name for name, f in features.items() if ":" in name and f.terms)],
     }
+
+
+def _label(name: str, feature: Feature) -> str | None:
+    return feature.label or (name.replace("_", " ").capitalize() if name == feature.standard else None)
