@@ -165,5 +165,5 @@ def test_charts_outside_the_entry_rule_show_what_it_misses(hospital, study):
     assert entry.lower < entry.estimate == pytest.approx(found / (found + 0.1 * sizes[True]))
     assert entry.estimate < entry.upper < 1
     findings = run(study).findings
-    assert len(findings.rows) == 50
+    assert len(findings.rows) == review_labels(study)["case"].count() == 50
     assert any("The entry rule finds" in worry for worry in findings.worries)

@@ -105,8 +105,10 @@ class Evidence:
     def _coding_changes(self) -> list[tuple[int, str]]:
         usual = self.survey.systems.filter(pl.col("events") >= FEWEST_TO_COMPARE).sort("events", "system")
         found = []
-        for (_, old), (year, new) in pairwise(usual.group_by("year").agg(pl.last("system")).sort("year").rows()):
-            if old != new:
+        leading = usual.group_by("year").agg(pl.last("system")).sort("year")
+        for place, ((_, old), (year, new)) in enumerate(pairwise(leading.rows()), 1):
+            # A real change is for good. Sparse or shifted years swing to and fro.
+            if new not in leading["system"][:place] and old not in leading["system"][place:]:
                 lacking = {old, new} - self.entry_systems if self.entry_systems & {old, new} else ()
                 found.append(
                     (

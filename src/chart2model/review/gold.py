@@ -82,6 +82,7 @@ class GoldStandard:
 
     def labels(self) -> pl.DataFrame:
         named = self.charts.with_columns(pl.col("index_date").str.to_date(), stratum="stratum_name")
+        named = named.with_columns(pl.when(~pl.col("outside")).then(pl.col("case", "weight")))  # as `run` leaves them
         return named.select(*KEYS, "case", "label", "stratum", "weight", "probability", "chart", "wave", "outside")
 
     @property

@@ -40,7 +40,10 @@ def review_status(study: StudySource) -> Status:
 
 
 def review_labels(study: StudySource, out: str | Path | None = None) -> pl.DataFrame:
-    """The gold standard: a row for each chart of the evaluation. `case` and `weight` are null if it has no label."""
+    """The gold standard: a row for each chart of the evaluation.
+
+    `case` and `weight` are null if it has no label, or lies outside the entry rule.
+    """
     with current_store(study) as store:
         changes.refuse_outdated(store)
         labels = GoldStandard.of(store).labels()
