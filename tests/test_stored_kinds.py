@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from support import ROOT
 
-from chart2model import pool_results, predict
+from chart2model import UserError, pool_results, predict
 
 STORED = ROOT / "tests/stored/version-1/kinds"
 EXPECTED = json.loads((STORED / "expected.json").read_text(encoding="utf-8"))
@@ -22,3 +22,12 @@ def test_a_model(kind):
 def test_results():
     pooled = pool_results([STORED / "results-north.json", STORED / "results-south.json"]).pooled
     assert {name: each.mean.estimate for name, each in pooled.items()} == pytest.approx(EXPECTED["pooled"])
+
+
+@pytest.mark.parametrize("key", ["n", "performance", "case_mix"])
+def test_a_damaged_origin_is_refused(key, tmp_path):
+    document = json.loads((STORED / "imputed.json").read_text(encoding="utf-8"))
+    document["origin"][key] = "12"
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(UserError, match=f"damaged at {key}"):
+        predict(tmp_path, STORED / "rows.csv")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from chart2model import UserError, correct, evaluate, pool_results, predict, run, validate
+from chart2model import UserError, correct, evaluate, pool_results, predict, provider_ratios, run, validate
 from chart2model.metrics.misclassification import LaterStudy, Proxy, consequences
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.threshold_choice import Goal, best_cut
@@ -227,3 +227,10 @@ def test_the_commands_print_and_report(cli):
         assert cli(*command.split(), "--report", "page.html")[0] == 0
         assert expected in Path("page.html").read_text(encoding="utf-8")
         assert json.loads(cli(*command.split(), "--json")[1])
+
+
+def test_a_row_of_totals_is_not_a_provider():
+    rows = {"name": [*"ABCD", "All"], "o": [10, 20, 30, 15, 75], "e": [12.1, 18.0, 33.3, 11.0, 74.4]}
+    assert len(provider_ratios(pl.DataFrame(rows)[:4], "o", "e", "name").ratios.names) == 4
+    with pytest.raises(UserError, match="total of all the other"):
+        provider_ratios(pl.DataFrame(rows), "o", "e", "name")

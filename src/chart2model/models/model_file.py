@@ -5,13 +5,37 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, StrictInt, ValidationError
 
 from chart2model.errors import ModelError
 from chart2model.models.methods import UnknownMethod
 from chart2model.models.model import FORMAT_VERSION, Model
 from chart2model.tables.files import write_files
 from chart2model.tables.read import read_text
+
+
+class _Estimate(BaseModel):
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+
+
+class _CaseMix(BaseModel):
+    predictors: dict[str, tuple[float, float]] = {}
+    mean_risk: float = 0
+    spread: float = 0
+    expected_c: float = 0
+
+
+class _Origin(BaseModel):
+    """The parts of a model's origin that are read again. The rest is only a record."""
+
+    n: StrictInt = 0
+    events: StrictInt | None = None
+    procedure: str = ""
+    published: str = ""
+    performance: dict[str, _Estimate] = {}
+    case_mix: _CaseMix | None = None
 
 
 def load_model(path: str | Path) -> Model:
@@ -34,6 +58,7 @@ def load_model(path: str | Path) -> Model:
                 f"This one reads up to version {FORMAT_VERSION}. Upgrade chart2model."
             )
         model = Model.model_validate(document)
+        _Origin.model_validate(model.origin)
         model.typical_risk()  # fails if the parameters and the predictors disagree
     except UnknownMethod as error:
         raise ModelError(

@@ -95,6 +95,9 @@ def provider_ratios(
         values = read_numbers(table, name)
         table.refuse(name, pl.Series(~(values >= 0)), "a missing or negative number", "Give every row its total.")
         totals.append(totals_by(grouping.codes, values))
+    if len(grouping.names) > 3:
+        is_total = np.all([np.isclose(2 * each, each.sum(), rtol=2e-3) for each in totals], axis=0)[grouping.codes]
+        table.refuse(provider, pl.Series(is_total), "the total of all the other providers", "Delete that row.")
     return Providers(Ratios.of_totals(grouping.names, *totals))
 
 
