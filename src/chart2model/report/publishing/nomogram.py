@@ -96,15 +96,24 @@ def _scales(additive: Additive, group: Group) -> Iterator[Scale]:
             effects = additive.effect(held | {main.name: _held_at(main)})
             yield Scale(title, [list(zip(effects.tolist(), main.levels, strict=True))], is_category=True)
             continue
-        ticks = round_numbers(*main.range, 12, is_whole(main))
+        coarse = round_numbers(*main.range, 12, is_whole(main))
+        ticks = [*coarse, *_finer(main, coarse, additive.effect(held | {main.name: coarse}))]
         grid = np.union1d(np.linspace(*main.range, GRID).round(10) + 0.0, ticks)
         effects = additive.effect(held | {main.name: grid})
-        texts = [main.show(value) if value in ticks else "" for value in grid]
+        labelled = [(int(grid.searchsorted(tick)), main.show(tick)) for tick in ticks]
         marks = [
-            [(float(effects[at]), texts[at]) for at in range(start, end + 1) if texts[at] or at in (start, end)]
+            [(float(effects[at]), text) for at, text in (*labelled, (start, ""), (end, "")) if start <= at <= end]
             for start, end in _one_way(effects)
         ]
         yield Scale(title, marks)
+
+
+def _finer(number: Number, ticks: list[float], effects: Floats) -> Iterator[float]:
+    """More ticks where one step takes up much of the scale, or holds half of the patients."""
+    moves, (_, lower, _, upper, _) = np.abs(np.diff(effects)), number.percentiles
+    for (low, high), move in zip(pairwise(ticks), moves, strict=True):
+        if move > moves.sum() / 3 or low <= lower <= upper <= high:
+            yield from (each for each in round_numbers(low, high, 5, is_whole(number)) if low < each < high)
 
 
 def _one_way(effects: Floats) -> list[tuple[int, int]]:
@@ -156,7 +165,7 @@ def _draw(axes: Axes, top: float, scale: Scale, colour: str = INK, every_tick: b
             if every_tick or (text and side):
                 axes.plot(
                     [at, at],
-                    [y, y + (0.11 if text else 0.06) * (side or -1)],
+                    [y, y + (0.11 * side if text and side else -0.06)],
                     color=colour,
                     linewidth=0.8,
                     clip_on=False,
