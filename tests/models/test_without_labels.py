@@ -77,3 +77,10 @@ def test_on_the_command_line(cli, tmp_path):
     assert cli("validate", "r", "counts.csv", "--outcome", "truth")[0] == 0
     TABLE.with_columns(drug=-pl.col("drug")).write_csv("counts.csv")
     assert "negative values" in cli("run", "s.toml", "--out", "r")[2]
+
+
+def test_the_mixture_parts_when_most_scores_are_nearly_zero():
+    random = np.random.default_rng(0)
+    scores = np.append(random.normal(0, 1e-4, 750), random.normal(2, 0.4, 250))
+    mixture = fit_mixture(scores, np.ones(1000))
+    assert (mixture.low, mixture.high, mixture.share) == pytest.approx((0, 2, 0.25), abs=0.05)

@@ -12,6 +12,8 @@ from chart2model.text import assess, find_mentions
 
 FLAGS = {"n": "negated", "u": "uncertain", "h": "historical", "y": "hypothetical", "o": "other_person"}
 EXAMPLES = [
+    "No [[fever|n]] but [[cough|]].",
+    "Not eating much at the weekend amid [[nausea|]].",
     "Screen is negative for [[angina|n]].",
     "PLAN: No further [[catheterization|n]] needed.",
     "[[Diabetes|n]]: No",

@@ -235,3 +235,15 @@ def test_frequent_codes_as_a_table_and_as_a_sparse_file(tmp_path):
 def test_mistakes_are_named(tmp_path, feature, message):
     with pytest.raises(StudyError, match=f"features.x.*{message}"):
         column(tmp_path, feature, EVENTS)
+
+
+def test_a_transfer_is_one_stay_and_a_return_next_day_is_another(tmp_path):
+    stays = (
+        "1,2021-03-01,2021-03-05,IP; 1,2021-03-05,2021-03-09,IP; 2,2021-03-01,2021-03-05,IP; 2,2021-03-06,2021-03-09,IP"
+    )
+    options = {
+        "visits": f"patient_id,date,end_date,setting; {stays}",
+        "listed": "patient_id,index_date; 1,2021-03-02; 2,2021-03-02",
+    }
+    built = build(tmp_path, {"standard": ["length_of_stay"]}, f"{EVENTS}; 1,2021-03-01,X,a", **options)
+    assert built.columns.rows() == [(8,), (4,)]
