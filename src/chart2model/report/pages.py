@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from matplotlib.figure import Figure
 
 from chart2model.metrics.assessment import Assessment, Summary, Topic
@@ -23,6 +22,7 @@ from chart2model.report.findings import Findings
 from chart2model.report.forest import Forest
 from chart2model.report.provenance import versions
 from chart2model.report.sections import Section
+from chart2model.report.templating import templates_of
 from chart2model.report.topics import sections_for
 from chart2model.report.topics.decisions import verdict_sentences
 from chart2model.report.topics.plots import by_threshold
@@ -163,13 +163,7 @@ def render_page(
 ) -> Report:
     figures = {**figures, **{plot.name: plot.draw() for section in sections for plot in section.plots}}
     pictures = {name: export(figure, with_pdf) for name, figure in figures.items()}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("chart2model.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("chart2model.report")
     environment.filters |= {
         "show": lambda value, spec: format(value, spec).replace("-", "−") if spec[-1] == "f" else format(value, spec),
         "minus": lambda text: re.sub(r"(?<![\w%])-(?=\d)", "−", text),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jinja2
 
 from chart2model.errors import counted
+from chart2model.report.templating import templates_of
 from chart2model.report.timeline_chart import chart_of, subject, value_text
 from chart2model.tables.files import write_files
 from chart2model.tables.read import format_of
@@ -114,14 +115,7 @@ def _happening(event: Event) -> str:
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("chart2model.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = templates_of("chart2model.report")
     environment.globals |= {"courses": COURSES}
     environment.filters |= {
         "subject": subject,

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from starlette.responses import HTMLResponse, Response
 
 from chart2model.records.cache import fingerprint
+from chart2model.report.templating import templates_of
 
 QUEUES = {
     "review": "Review",
@@ -20,14 +20,7 @@ QUEUES = {
 # Scripts and styles may be cached, so their address changes when they do.
 STATIC_FOLDER = Path(__file__).with_name("static")
 STATIC = f"/static/{fingerprint(sorted(STATIC_FOLDER.iterdir()))}"
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("chart2model.web"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+TEMPLATES = templates_of("chart2model.web")
 TEMPLATES.globals |= {"queues": QUEUES, "static": STATIC}
 TEMPLATES.filters["show"] = lambda value, spec: "–" if value is None else format(value, spec).replace("-", "−")
 
