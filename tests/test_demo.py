@@ -114,3 +114,14 @@ def test_a_reviewed_sample_keeps_its_weights_in_validation(showcase, cli):
         )
     )
     assert default == named != unweighted
+
+
+def test_what_is_shared_from_records_holds_no_note_and_no_date_of_care(showcase):
+    folder, _ = showcase
+    names = ("report.html", "results.json", "model.json", "figures/*.svg", "published/*", "second-hospital/*.html")
+    shared = "".join(path.read_text("latin-1") for name in (*names, "*/model.json") for path in folder.glob(name))
+    notes = pl.read_csv(folder / "hospital/records/notes-0000.csv", infer_schema=False)
+    sentences = {each for text in notes["text"][:500] for each in re.findall(r"[^.\n]{30,}", text)}
+    assert len(sentences) > 20
+    assert not [each for each in sentences if each in shared]
+    assert not set(re.findall(r"\d{4}-\d\d-\d\d", shared)) & set(notes["date"])

@@ -231,6 +231,7 @@ def test_the_commands_print_and_report(cli):
 
 def test_a_row_of_totals_is_not_a_provider():
     rows = {"name": [*"ABCD", "All"], "o": [10, 20, 30, 15, 75], "e": [12.1, 18.0, 33.3, 11.0, 74.4]}
-    assert len(provider_ratios(pl.DataFrame(rows)[:4], "o", "e", "name").ratios.names) == 4
+    found = provider_ratios(pl.DataFrame(rows)[:4], "o", "e", "name").to_frame()
+    assert found["estimate"].to_list() == pytest.approx([10 / 12.1, 20 / 18, 30 / 33.3, 15 / 11])
     with pytest.raises(UserError, match="total of all the other"):
         provider_ratios(pl.DataFrame(rows), "o", "e", "name")

@@ -13,6 +13,7 @@ from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.totals import totals_by
 from chart2model.metrics.assessment import Topic
 from chart2model.metrics.disclosure import hidden_rows, is_small
+from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.ratios import MOST_PERIODS, Alarm, Ratios, drift_alarm
 from chart2model.models.rows import Rows
@@ -75,6 +76,10 @@ class Providers(Topic, ShownAsReport):
             f"Providers differ {spread:.1f} times more than chance allows, so the funnel's limits are too narrow. "
             "The risks probably miss part of the case mix."
         ]
+
+    def to_frame(self) -> pl.DataFrame:
+        ratios = metrics_frame(dict(zip(self.ratios.names, self.ratios.ratios, strict=True)))
+        return ratios.rename({"metric": "provider"}).with_columns(signal=self.signals)
 
     def to_json(self, shareable: bool) -> dict[str, Any]:
         rows = self.ratios.to_list(self.hidden if shareable else None)
