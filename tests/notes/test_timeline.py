@@ -2,11 +2,11 @@
 
 import datetime
 import json
-import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
+from programs import chromium
 
 from chart2model.errors import DataError
 from chart2model.report.timeline_page import page_name, write_timelines
@@ -162,13 +162,12 @@ def test_files_are_private_and_leave_no_earlier_patient(tmp_path):
 
 
 def test_each_mark_opens_its_sentence(tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or pytest.skip("needs Chromium")
+
     found = [("CAD", "mention"), ("CAD", "event"), ("CAD", "test"), ("CAD", "symptom"), ("SMOKER", "current")]
     readings = [reading(2001, patient=MARKUP), reading(2002, *found, patient=MARKUP)]
     files = write_timelines(timelines_of(readings), tmp_path / "t.csv")
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.goto(files.home_page.as_uri())
         page.get_by_role("link", name=MARKUP).click()
         opened = []

@@ -28,15 +28,17 @@ from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.tables.write import table_bytes
 from chart2model.validation.new_patients import new_patients
 
-SOMETIMES_WRITTEN: tuple[str, ...] = (
+SOMETIMES_WRITTEN = (
     "calculator.html",
     "nomogram.svg",
     "nomogram.pdf",
     "equation.txt",
     "model.sql",
     "points.csv",
+    "points-risk.csv",
+    "points-scaled.json",
+    "points-framingham.json",
 )
-SOMETIMES_WRITTEN += ("points-risk.csv", "points-scaled.json", "points-framingham.json")
 
 
 @dataclass(frozen=True)
