@@ -5,6 +5,7 @@ on one core. `--keep DIR` keeps the inputs, to profile with. The peers are liste
 """
 
 import argparse
+import multiprocessing
 import re
 import tempfile
 from importlib import import_module
@@ -30,7 +31,12 @@ def inputs(job: Job, scratch: Path) -> list[Path]:
     for size in sizes:
         if not (folder := scratch / str(size)).exists():
             folder.mkdir(parents=True)
-            job.make(folder, size)
+            # A command's peak memory starts from that of its parent, which must therefore stay small.
+            maker = multiprocessing.get_context("fork").Process(target=job.make, args=(folder, size))
+            maker.start()
+            maker.join()
+            if maker.exitcode:
+                raise SystemExit(f"The input of {job.name} could not be made.")
     return [scratch / str(size) for size in sizes]
 
 
