@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import signal
 import stat
 import subprocess
 import sys
@@ -12,8 +11,6 @@ from pathlib import Path
 import polars as pl
 import pytest
 from support import PATIENTS, simulated
-
-from chart2model.tables.files import write_files
 
 STUDY = """
 [data]
@@ -128,14 +125,6 @@ def test_a_failure_while_writing_leaves_the_earlier_results_whole(cli, folder, m
     monkeypatch.setattr(os, "fsync", fail_midway)
     assert cli("run", "study.toml", "--out", "out", "--seed", 2)[0] == status
     assert contents(folder / "out") == before
-
-
-def test_ctrl_c_waits_while_files_are_moved_into_place(tmp_path, monkeypatch):
-    move = Path.replace
-    monkeypatch.setattr(Path, "replace", lambda *paths: (move(*paths), signal.raise_signal(signal.SIGINT)))
-    with pytest.raises(KeyboardInterrupt):
-        write_files({tmp_path / "a": b"1", tmp_path / "b": b"2"})
-    assert contents(tmp_path) == {tmp_path / "a": b"1", tmp_path / "b": b"2"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")

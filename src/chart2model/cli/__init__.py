@@ -4,18 +4,20 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import NoReturn
 
+from typer import Typer
+
+from chart2model.cli.terminal import PlainStream, plain, print_plainly
 from chart2model.errors import UserError
-
-if TYPE_CHECKING:
-    from typer import Typer
+from chart2model.tables.files import STOPS
 
 
 @cache
-def _application() -> "Typer":
+def _application() -> Typer:
     from chart2model.cli import evaluation, planning, publishing, records
     from chart2model.cli.commands import app
     from chart2model.cli.notes import notes_app
@@ -26,6 +28,7 @@ def _application() -> "Typer":
     app.add_typer(records.records, name="records")
     app.add_typer(notes_app, name="notes")
     app.add_typer(review_app, name="review")
+    print_plainly(app)
     return app
 
 
@@ -36,12 +39,24 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow code page must not lose a finished result
     log = logging.getLogger("chart2model")  # what was read and left out; never a patient's data
-    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.handlers = [logging.StreamHandler(PlainStream(sys.stderr))]
     log.setLevel(logging.INFO)
+    for stop in STOPS:
+        if signal.getsignal(stop) == signal.SIG_DFL:  # under nohup, a hang-up stays ignored
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))  # which tidies up, as Ctrl-C does
     try:
         _application()(prog_name="chart2model")
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        _fail(f"{error.strerror or error}{place}. Check the free space and the permissions, then run again.")
+    except MemoryError:
+        _fail("This machine ran out of memory. Use fewer columns or rows, or a larger machine.")
     finally:
         gc.freeze()  # nor need they be swept on the way out
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {plain(message)}", file=sys.stderr)
+    sys.exit(2)
