@@ -1,11 +1,11 @@
 """Cox's partial likelihood, with Efron's or Breslow's ties. With competing events it is Fine and Gray's."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.collinearity import independent_columns
 from chart2model.fitting.follow_up import Censoring, FollowUp, from_the_end

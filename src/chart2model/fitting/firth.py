@@ -1,10 +1,10 @@
 """Firth's penalised logistic regression, whose estimates are finite under separation (Heinze and Schemper, 2002)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.logistic import Likelihood, Point
 from chart2model.fitting.newton import EXACT, maximise, weighted_gram

@@ -1,11 +1,11 @@
 """Times to an event, and the estimates that need no model: Kaplan-Meier, Aalen-Johansen and Nelson-Aalen."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats, Ints
 
 

@@ -1,10 +1,10 @@
 """The likelihood of logistic regression. The first row of its design matrix is the intercept's."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.newton import Objective, estimable_with, weighted_gram
 

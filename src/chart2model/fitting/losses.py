@@ -5,11 +5,11 @@ Cross-validation gives held-out rows no mass, so that every fold shares one matr
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.cox import Hazards, RiskSets, Ties
 from chart2model.fitting.follow_up import FollowUp

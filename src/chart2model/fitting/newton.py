@@ -5,11 +5,11 @@ A design matrix `x` has one row per coefficient and one column per observation.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.collinearity import has_full_rank, independent_columns
 from chart2model.fitting.sampling import Sampling

@@ -1,12 +1,12 @@
 """How rows came to be in the data, and the variances that follow from it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chart2model.cores import cached_property
 from chart2model.errors import DataError
 from chart2model.fitting.arrays import Bools, Floats, Ints
 

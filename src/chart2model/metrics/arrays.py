@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import DataError
 from chart2model.fitting.follow_up import FollowUp
 from chart2model.fitting.sampling import Sampling
@@ -35,7 +35,7 @@ def c_statistic(
     predictions = Predictions.of(outcome, risk, Sampling.of(np.size(risk), weight, stratum, id), linked=False)
     if not predictions.has_both_outcomes:
         raise DataError("A c-statistic needs rows both with and without the event.")
-    with threadpool_limits(1):  # threads would cost more than these few dot products
+    with sharing_cores():
         statistic = discrimination.c_statistic(predictions)
         padded = [] if wald else _as_risks(predictions).padded
         return replace(statistic, neighbours=lambda: list(map(discrimination.c_statistic, padded))).metric()
@@ -71,6 +71,6 @@ def c_harrell(
     if np.isnan(times).any() or np.isnan(scores).any() or not ((events == 0) | (events == 1)).all():
         raise DataError("Every row needs a time, a risk, and an event of 0 or 1.")
     sampling = Sampling.of(len(times), weight, stratum, id)
-    with threadpool_limits(1):
+    with sharing_cores():
         pairs = Observed(FollowUp.of(times, events), np.inf, sampling).all_pairs
         return Concordance(pairs, dense_ranks(scores), sampling).statistic.metric()

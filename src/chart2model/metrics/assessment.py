@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar
 
 import polars as pl
 
+from chart2model.cores import cached_property
 from chart2model.errors import counted
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.sampling import Sampling

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.metric import UNDEFINED, Statistic

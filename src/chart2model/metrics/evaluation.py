@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.errors import StudyError
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.sampling import Sampling

@@ -1,10 +1,10 @@
 """What happened by a horizon, allowing for censoring. Every set of risks for the same rows shares it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.cox import Hazards, RiskSets
 from chart2model.fitting.follow_up import Censoring, FollowUp, from_the_end, share

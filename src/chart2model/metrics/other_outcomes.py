@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.linear import fit_linear
 from chart2model.fitting.sampling import Sampling

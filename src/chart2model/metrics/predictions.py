@@ -1,11 +1,11 @@
 """Predicted risks beside what happened: the input of every binary metric."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chart2model.cores import cached_property
 from chart2model.errors import DataError
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.logistic import logit

@@ -1,11 +1,11 @@
 """The smooth calibration curve, and its distance from the diagonal (Austin and Steyerberg, 2019)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.lowess import lowess
 from chart2model.fitting.quantiles import quantiles, quantiles_of_sorted

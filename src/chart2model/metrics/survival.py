@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.cox import CoxPoint, PartialLikelihood
 from chart2model.fitting.newton import EXACT, Fit, maximise

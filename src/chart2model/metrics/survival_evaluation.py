@@ -1,11 +1,11 @@
 """Everything that is measured about risks of an event by a horizon."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.quantiles import quantiles, quantiles_of_sorted
 from chart2model.fitting.sampling import Sampling

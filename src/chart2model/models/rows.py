@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.follow_up import FollowUp

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import ModelError, StudyError, counted, suggestion
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.models.column import Column, Columns
@@ -81,6 +82,7 @@ def predicted_columns(target: Target, predicted: Floats, prefix: str = "") -> li
     return [pl.Series(prefix + name, values, nan_to_null=True) for name, values in zip(names, each, strict=True)]
 
 
+@sharing_cores()
 def predict(
     model: Model | str | Path,
     data: Any,

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.errors import counted
 from chart2model.metrics.assessment import Topic
 from chart2model.metrics.metric import Metric

@@ -13,8 +13,8 @@ import polars as pl
 from scipy.sparse import csc_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import DataError
 from chart2model.fitting.arrays import Floats
 from chart2model.metrics.arrays import c_harrell
@@ -73,7 +73,7 @@ class RecipeEstimator(BaseEstimator):  # type: ignore[misc]
             cohort = read_cohort(study, table, block)
             rows = replace(cohort.rows, provenance=Provenance())  # sparse or not, the caller chose these columns
             cohort.recipes[0].parameters_considered(rows)
-            with threadpool_limits(1):
+            with sharing_cores():
                 fitted = cohort.recipes[0].fit(rows)
         self.model_, self.n_features_in_ = fitted.model, len(names)
         return self

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from chart2model.cores import cached_property
 from chart2model.exports import ShownAsReport
 from chart2model.metrics.metric import Metric, metrics_frame
 from chart2model.models.model import Model

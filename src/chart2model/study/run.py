@@ -4,8 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from threadpoolctl import threadpool_limits
-
+from chart2model.cores import sharing_cores
 from chart2model.errors import FitError, StudyError
 from chart2model.models.column import SparseBlock
 from chart2model.report.findings import Findings
@@ -16,7 +15,7 @@ from chart2model.study.questions import check_questions, with_answers
 from chart2model.study.results import Results
 from chart2model.tables.files import check_writable
 from chart2model.validation.internal import Validated, compare, fit_and_validate, validate_choice
-from chart2model.validation.workers import Progress, Workers, default_workers
+from chart2model.validation.workers import Progress, Workers
 
 
 def run(
@@ -46,9 +45,8 @@ def run(
     )
     settings, prepared, cohort = opened.study, opened.prepared, read_cohort(opened.study, opened.data, opened.block)
     check_questions(settings, cohort)
-    pool = Workers(workers or default_workers(len(cohort.rows)), progress)
-    # One thread inside each matrix product: sums then come out the same on any number of cores.
-    with threadpool_limits(1):
+    pool = Workers(len(cohort.rows), progress)
+    with sharing_cores(workers):
         findings = replace(_find(settings, cohort, pool), records=prepared.findings if prepared else None)
         results = Results(settings, cohort, with_answers(findings, settings, cohort, pool), prepared)
     if out is not None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import StudyError
 from chart2model.fitting.sampling import Sampling
 from chart2model.models.column import SparseBlock
@@ -61,7 +61,7 @@ def fit_to_everyone(reader: Reader) -> tuple[Rows, Fitted]:
         predictors, columns, Target(column=OUTCOME, event="1", non_event="0"), Sampling(len(reader.table))
     )
     reader.recipes[0].parameters_considered(rows)
-    with threadpool_limits(1):
+    with sharing_cores():
         return rows, reader.recipes[0].fit(rows)
 
 

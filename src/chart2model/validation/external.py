@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import StudyError
 from chart2model.fitting.arrays import Floats
 from chart2model.metrics.assessment import Assessment
@@ -30,6 +31,7 @@ from chart2model.validation.topics.categories import Rivalry
 from chart2model.validation.topics.questions import Questions
 
 
+@sharing_cores()
 def evaluate(
     data: Data,
     outcome: str,
@@ -86,9 +88,10 @@ def evaluate(
         comparison |= {"nri_categorical": rivalry.moves.statistics["nri_categorical"]} if rivalry.moves else {}
         found = replace(found, comparison=comparison, topics=[rivalry])
     subject = _subject(table, admitted, stratum, every[0], at[0] if len(at) == 1 and not further.goal else None)
-    return cast(Evaluation, answered(found, subject, further))
+    return cast(Evaluation, _worked_out(answered(found, subject, further)))
 
 
+@sharing_cores()
 def validate(
     model: Model | str | Path,
     data: Any,
@@ -115,7 +118,13 @@ def validate(
     subject = Subject(admitted.table, rows, risk, np.zeros(0), threshold=threshold)
     if new.every_risk is not None:
         subject = _subject(new.table, admitted, new.stratum, new.every_risk, threshold)
-    return answered(found, subject, further)
+    return _worked_out(answered(found, subject, further))
+
+
+def _worked_out(found: Assessment) -> Assessment:
+    """Now, while the cores are shared, and not when a metric is first read."""
+    _ = found.performance
+    return found
 
 
 def _subject(whole: Table, admitted: Admitted, stratum: str | None, risk: Floats, threshold: float | None) -> Subject:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import DataError, StudyError, counted
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
@@ -51,6 +52,7 @@ class Compared(ShownAsReport):
         return self.overall.to_dict() | rest | {"subgroups": groups, "threshold": self.choice and self.choice.to_dict()}
 
 
+@sharing_cores()
 def compare(
     data: Data,
     reference: str,

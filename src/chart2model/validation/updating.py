@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
+from chart2model.cores import sharing_cores
 from chart2model.errors import StudyError, suggestion
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats
@@ -114,7 +114,7 @@ def update(
     recipe = UpdateRecipe.model_validate(
         {"method": "slope" if add and method == "auto" else method, "parent": parent, "added": list(add)}
     )
-    with threadpool_limits(1):
+    with sharing_cores():
         made = recipe.update(rows)
         later, basis = _latest(table, rows, date)
         before, after = (
@@ -201,7 +201,7 @@ def _judged(recipe: UpdateRecipe, rows: Rows, later: Bools | None, seed: int) ->
     fitted = recipe.fit(rows)
     common = (recipe, rows, fitted, assess(rows, fitted.risk(rows)))
     if later is None:
-        return cross_validate(*common, rows.folds(FOLDS, seed), Workers())
+        return cross_validate(*common, rows.folds(FOLDS, seed), Workers(len(rows)))
     return split_sample(*common, later, Workers())
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.models.column import WideColumns, is_sparse

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import product
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.firth import FirthPoint, fit_firth

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.firth import with_refitted_intercept

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.cox import PartialLikelihood, RiskSets, Ties
 from chart2model.fitting.levels import Multinomial, ProportionalOdds

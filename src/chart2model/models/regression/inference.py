@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 from scipy.special import stdtrit
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.metrics.hosmer_lemeshow import chi_square_p
 from chart2model.metrics.metric import Curve, Metric, Z

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
 
+from chart2model.cores import cached_property
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.cox import Hazards, PartialLikelihood

@@ -1,10 +1,10 @@
 """Writes a fitted change back into a model. An equation stays an equation; anything else is wrapped."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats
 from chart2model.models.baseline_hazard import Baseline
 from chart2model.models.equation import EquationParameters

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from chart2model.cores import cached_property
 from chart2model.errors import DataError
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints

@@ -1,12 +1,12 @@
 """Observed against expected events, by provider and over calendar time."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from chart2model.cores import cached_property
 from chart2model.errors import StudyError
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
