@@ -55,6 +55,7 @@ def test_the_connection_cannot_write(url):
 
 def test_the_password_is_never_shown_or_kept(url, caplog, monkeypatch):
     caplog.set_level("INFO")
+    monkeypatch.setattr("chart2model.records.opening._accounted_for", set())
     monkeypatch.setenv("SITE_PASSWORD", PASSWORD)
     records = open_records(url.replace(quote(PASSWORD, safe=""), "${SITE_PASSWORD}") + "?schema=cdm")
     said = [caplog.text, repr(records), str(records.to_dict())]

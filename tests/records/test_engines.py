@@ -35,15 +35,15 @@ def afresh(records, **options):
 def test_an_interrupted_job_resumes_from_its_finished_shards(records, monkeypatch):
     expected, work, done = afresh(records, workers=3), build.work_on_shard, []
 
-    def interrupted(job, number):
+    def interrupted(job, staging, number):
         if number >= 2:
             raise KeyboardInterrupt
-        work(job, number)
+        work(job, staging, number)
 
     monkeypatch.setattr(build, "work_on_shard", interrupted)
     with pytest.raises(KeyboardInterrupt):
         afresh(records, workers=1)
-    monkeypatch.setattr(build, "work_on_shard", lambda job, number: done.append(number) or work(job, number))
+    monkeypatch.setattr(build, "work_on_shard", lambda *given: done.append(given[-1]) or work(*given))
     assert features(records, "prognosis", workers=1).equals(expected)
     assert done == [2, 3]
 

@@ -12,11 +12,13 @@ from support import ROOT
 
 from chart2model import c_statistic, predict, run, validate
 from chart2model.errors import DataError, ModelError, StudyError
+from chart2model.features.cohort import Step
 from chart2model.features.definitions import CohortRule, Criterion, Feature, FrequentCodes, Outcome
 from chart2model.features.tailoring import Addition, Tailoring
 from chart2model.records.opening import open_records
 from chart2model.records.section import read_toml
 from chart2model.records.source import RecordSettings
+from chart2model.report.records import shareable_steps
 from chart2model.simulate.hospital import simulate_hospital
 from chart2model.study.records_features import build_study_features
 from chart2model.study.unlabelled import run_without_labels
@@ -53,8 +55,7 @@ def test_notes_find_anaphylaxis_where_codes_do_not(study, tmp_path):
 
 def test_a_rule_on_lipase_and_a_site_that_codes_it_otherwise(study, tmp_path):
     results = run(study("pancreatitis"), tmp_path / "out")
-    rule = results.to_dict()["models"]["lipase rule"]["rule"]
-    assert min(rule["metrics"][name]["estimate"] for name in ("ppv", "sensitivity")) > 0.85
+    assert min(results.findings.explanation.rule.metrics[name].estimate for name in ("ppv", "sensitivity")) > 0.85
     assert "Undetermined" in (tmp_path / "out" / "report.html").read_text()
     other = simulate_hospital(tmp_path / "c", 1000, format="meds", site="c")
     with pytest.raises(ModelError, match="tailoring"):
@@ -83,6 +84,27 @@ def test_frequent_codes_are_rebuilt_as_they_were_fitted(study, tmp_path):
         predict(results.model, other)
 
 
+def test_to_a_model_no_result_is_missing_and_not_0(study):
+    history = {"every_code": True, "windows": [[0, 3]], "summaries": ["count", "max"], "systems": ["LOINC"]}
+    named = {"peak": {"codes": ["LOINC:3040-3"], "window": [0, 3], "summary": "max"}}
+    automatic, declared = (
+        run(study("pancreatitis", features=features, model=[{"method": "logistic", "predictors": [name]}]))
+        for features, name in (({"h": history}, "h:LOINC:3040-3:max:0..3"), (named, "peak"))
+    )
+    assert list(automatic.model.fill.values()) == list(declared.model.fill.values()) != [0]
+    for risks in (automatic.predictions(), predict(automatic.model, "records")):
+        assert risks["risk"].to_list() == pytest.approx(declared.predictions()["risk"].to_list(), abs=1e-12)
+
+
+def test_attrition_hides_a_step_that_leaves_out_a_few():
+    def shown(*counts):
+        steps = [Step(name, count, count) for name, count in zip("ABCD", counts, strict=True)]
+        return [(step.step, step.rows) for step in shareable_steps(steps)]
+
+    assert shown(100, 98, 80, 80) == [("A", 100), ("B; c", 80), ("D", 80)]
+    assert shown(100, 90, 88, 88) == [("A", 100), ("B; c; d", 88)]
+
+
 def test_some_charts_labelled_with_their_design(study, hospital, tmp_path):
     labels = pl.read_csv(hospital / "truth" / "anaphylaxis.csv").head(150).drop("index_date")
     labels.with_columns(stratum=pl.col("patient_id") % 2, weight=1 + pl.col("patient_id") % 2).write_csv(
@@ -90,6 +112,7 @@ def test_some_charts_labelled_with_their_design(study, hospital, tmp_path):
     )
     results = run(study("anaphylaxis", outcome={"labels": str(tmp_path / "l.csv"), "column": "anaphylaxis"}))
     assert results.to_dict()["n"] == 150 and results.findings.rows.sampling.weight is not None
+    assert results.findings.records.attrition[-2][:2] == ("In the sample", 150)
 
 
 def test_what_run_refuses(study):
@@ -101,11 +124,13 @@ def test_what_run_refuses(study):
         run(study("heart-disease", outcome={"codes": ["ICD10:I2*"], "window": [1, 1826]}, model=[]))
 
 
-def test_the_commands(hospital, cli):
+def test_the_commands(hospital, cli, monkeypatch):
+    monkeypatch.setattr("chart2model.records.opening._accounted_for", set())
     status, out, err = cli("features", hospital / "pancreatitis.toml", "--out", "f.csv", "--json")
     assert (status, json.loads(out)["n"]) == (0, pl.read_csv("f.csv").height) and "3,000 patients" in err
     assert Path("f.csv").read_text().startswith("patient_id,index_date,lipase_peak\n")
     assert cli("run", hospital / "pancreatitis.toml", "--out", "out")[0] == 0
+    assert "3,000 patients" not in cli("features", hospital / "pancreatitis.toml", "--out", "f.csv")[2]  # said once
     assert cli("predict", "out/model.json", hospital / "records", "--cohort", "f.csv", "--out", "r.csv")[0] == 0
     assert pl.read_csv("r.csv").columns[:3] == ["patient_id", "index_date", "risk"]
     assert json.loads(cli("records", "describe", hospital / "records", "--json")[1])["systems"]["LOINC"] == 3

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +13,16 @@ import polars as pl
 from chart2model.errors import DataError, StudyError, UserError
 from chart2model.features.cohort import Step
 from chart2model.features.cohort_table import KEYS, Listed, locate
-from chart2model.features.definitions import VALUE_SUMMARIES, Definitions
+from chart2model.features.definitions import Definitions
 from chart2model.features.engines import Engine, Progress, for_each_shard
 from chart2model.features.plan import plan
 from chart2model.features.shard_work import OWN, work_on_shard
-from chart2model.features.sparse import SparseFeatures
+from chart2model.features.sparse import SparseFeatures, written_out
 from chart2model.features.tailoring import Tailoring
+from chart2model.records.cache import caching_in, is_whole
 from chart2model.records.store import Records
 from chart2model.tables.files import write_files
+from chart2model.tables.staging import staging_in
 from chart2model.tables.write import write_in_parts
 
 log = logging.getLogger(__name__)
@@ -74,15 +76,36 @@ class FeatureSet:
                 "Write a sparse .npz file, or raise min_patients."
             )
         matrix, step = self.sparse.matrix(), max(CELLS_AT_A_TIME // len(names), 1)
-        valued = np.array([name.rsplit(":", 2)[1] in VALUE_SUMMARIES for name in names])
+        valued = self.sparse.valued
         for start in range(0, len(self), step):
-            part = matrix[start : start + step].tocoo()
-            dense = np.repeat(np.where(valued, np.nan, 0)[:, None], part.shape[0], axis=1)
-            dense[part.col, part.row] = part.data
+            dense = written_out(matrix[start : start + step], valued)
             dense[:, self.rows["patient"].slice(start, step).is_null().to_numpy()] = np.nan
             columns = (pl.Series(name, own, nan_to_null=True) for name, own in zip(names, dense, strict=True))
             typed = [column if own else column.cast(pl.Int32) for column, own in zip(columns, valued, strict=True)]
             yield named.slice(start, step).hstack(typed)
+
+    def with_results_named(self) -> "FeatureSet":
+        """Frequent codes' results become ordinary features, since to a model a sparse matrix has 0 for each gap."""
+        places = np.flatnonzero(self.sparse.valued)
+        if not len(places):
+            return self
+        if len(self) * len(places) > MOST_DENSE_CELLS:
+            raise UserError(
+                f"{len(self):,} rows of {len(places):,} columns of results are too many for a model. "
+                "Raise min_patients, set most, or ask for fewer windows and summaries."
+            )
+        results = self.sparse.matrix()[:, places]
+        common = self.sparse.enough_patients(results, places, self.rows["patient"].fill_null(0).to_numpy())
+        names = [self.sparse.names[place] for place in places[common]]
+        dense = written_out(results[:, common], np.ones(len(names), bool))
+        columns = [pl.Series(name, own, nan_to_null=True) for name, own in zip(names, dense, strict=True)]
+        features = self.definitions.features | {name: self.sparse.feature(name) for name in names}
+        return replace(
+            self,
+            definitions=self.definitions.changed(features=features),
+            columns=pl.DataFrame([*self.columns, *columns]),
+            sparse=replace(self.sparse, with_results=False),
+        )
 
 
 def _array(column: pl.Series) -> np.ndarray:
@@ -111,15 +134,11 @@ def build_features(
     job = settled.job
     numbers = range(records.shard_count) if given is None else (given["patient"] // job.shard_size).unique().sort()
     folders = [job.result(number) for number in numbers]
-    try:
-        unfinished = [number for number, folder in zip(numbers, folders, strict=True) if not folder.exists()]
-        for_each_shard(partial(work_on_shard, job), unfinished, engine, workers, progress)
-    except FileNotFoundError as error:
-        raise DataError(f"{records.name} changed, or the cache was cleared, during this run. Run it again.") from error
-    except OSError as error:
-        raise DataError(f"Cannot write to {job.results}: {error.strerror or 'the disk may be full'}.") from error
-    attrition = _attrition(records, listed, given, folders)
-    parts = [pl.read_ipc((folder / "rows.arrow").read_bytes()) for folder in folders]
+    with caching_in(job.results), staging_in(job.results) as staging:
+        unfinished = [number for number, folder in zip(numbers, folders, strict=True) if not is_whole(folder)]
+        for_each_shard(partial(work_on_shard, job, staging), unfinished, engine, workers, progress)
+        attrition = _attrition(records, listed, given, folders)
+        parts = [pl.read_ipc((folder / "rows.arrow").read_bytes()) for folder in folders]
     table = pl.concat(parts).with_row_index(OWN + "made")
     if listed and given is not None:
         table = _in_listed_order(table, listed, given)

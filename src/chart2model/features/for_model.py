@@ -13,6 +13,7 @@ from chart2model.features.build import FeatureSet, build_features
 from chart2model.features.cohort_table import KEYS, Listed, read_listed
 from chart2model.features.definitions import VALUE_SUMMARIES, CohortRule, Definitions
 from chart2model.features.engines import Engine
+from chart2model.features.lacking import SURELY_SOME
 from chart2model.features.outcomes import STATUS, TIME, refuse_short_follow_up
 from chart2model.features.tailoring import Tailoring
 from chart2model.records.opening import is_records, open_records
@@ -28,6 +29,7 @@ class Rebuilt:
     table: Table  # the rows whose patients are in the records
     built: FeatureSet
     same_units: set[str]  # the columns whose units need no guessing at
+    may_be_empty: set[str]  # rare where the model was made, said to be absent here, or one of many
 
     @property
     def remarks(self) -> list[str]:
@@ -85,9 +87,13 @@ def rebuild(
     unsure = {
         n for n, each in definitions.features.items() if each.summary in VALUE_SUMMARIES and each.codes and not each.per
     }
-    return Rebuilt(
-        as_table(built, columns, listed, settings), built, {*definitions.features} - (unsure - built.units_confirmed)
-    )
+    may_be_empty = {
+        name
+        for name in definitions.features
+        if ":" in name or local.is_absent(name) or definitions.usual.get(name, 0) * len(built) < SURELY_SOME
+    }
+    same_units = {*definitions.features} - (unsure - built.units_confirmed)
+    return Rebuilt(as_table(built, columns, listed, settings), built, same_units, may_be_empty)
 
 
 def listed_columns(built: FeatureSet, listed: Listed | None, names: Sequence[str]) -> list[pl.Series]:

@@ -30,7 +30,7 @@ class CodeSet:
     def blocks(self) -> list[tuple[tuple[int, int], str]]:
         return list(product(dict.fromkeys(self.definition.windows), dict.fromkeys(self.definition.summaries)))
 
-    def columns(self, name: str, patients: Array) -> dict[str, int]:
+    def columns(self, name: str, patients: Array, with_results: bool) -> dict[str, int]:
         """The name and the number of each column that is kept, given how many patients have each code."""
         frequent = np.flatnonzero(patients >= self.definition.min_patients)
         kept = np.sort(frequent[np.argsort(-patients[frequent], kind="stable")][: self.definition.most])
@@ -39,14 +39,14 @@ class CodeSet:
             f"{name}:{code.replace('*', '')}:{suffix}": int(position) * len(blocks) + number
             for position, (code, _, valued) in zip(kept, self.codes[kept].rows(), strict=True)
             for number, (summary, suffix) in enumerate(blocks)
-            if valued or summary not in VALUE_SUMMARIES
+            if (valued and with_results) or summary not in VALUE_SUMMARIES
         }
 
     def feature(self, number: int) -> Feature:
-        """One column as an ordinary feature. In a model, as in the matrix, no result is 0."""
+        """One column as an ordinary feature."""
         position, block = divmod(number, len(self.blocks))
         (code, unit, _), (window, summary) = self.codes.row(position), self.blocks[block]
-        valued = {"unit": unit, "otherwise": 0} if summary in VALUE_SUMMARIES else {}
+        valued = {"unit": unit} if summary in VALUE_SUMMARIES else {}
         shared = {"except_codes": self.definition.except_codes, "descendants": False}
         return Feature.model_validate({"codes": [code], "window": window, "summary": summary, **shared, **valued})
 

@@ -1,13 +1,10 @@
 """Settles, once for all shards, what the definitions mean in one set of records."""
 
-import shutil
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from chart2model.errors import DataError
 from chart2model.features.definitions import Definitions
 from chart2model.features.frequent import code_set
 from chart2model.features.job import Job
@@ -16,10 +13,8 @@ from chart2model.features.matching import match
 from chart2model.features.note_findings import check_names, forget_lexicons
 from chart2model.features.resolve import concept_ids, with_hierarchy
 from chart2model.features.tailoring import Tailoring
-from chart2model.records.cache import digest, fingerprint
+from chart2model.records.cache import JOBS, caching_in, digest, discard_unused, fingerprint
 from chart2model.records.store import Records
-
-JOBS_KEPT, KEPT_AT_LEAST = 3, 6 * 3600  # seconds
 
 
 @dataclass(frozen=True)
@@ -44,15 +39,15 @@ def plan(records: Records, definitions: Definitions, given_rows: pl.DataFrame | 
         lacks = what_is_lacking(selection, records)
         if selection.codes:
             found = match(where, selection, catalogue)
-            matches[where], remarks = found.kinds, remarks + found.remarks
+            matches[where] = found.kinds
+            remarks += [] if ":" in where else found.remarks  # a model may have thousands of automatic features
             if found.unit:
                 with_units[where] = originals[where].changed(unit=found.unit)
             if found.kinds.is_empty():
                 lacks.append(NO_MATCH)
             elif selection.descendants and concept_ids(selection.codes):
                 remarks.append(f"{where}: the records have no concept_ancestor, so descendants are not included.")
-        own = tailoring.features.get(where.removeprefix("features."))
-        if lacks and not (own and own.absent):
+        if lacks and not tailoring.is_absent(where.removeprefix("features.")):
             lacking[where] = lacks
     remarks += about_what_is_lacking(lacking, definitions, catalogue, records.name, patients)
     code_sets = {name: code_set(f"features.{name}", each, catalogue) for name, each in local.frequent.items()}
@@ -79,14 +74,10 @@ def plan(records: Records, definitions: Definitions, given_rows: pl.DataFrame | 
 
 
 def _results_folder(records: Records, name: str) -> Path:
-    jobs = records.folder / "jobs"
-    try:
+    jobs = records.folder / JOBS
+    with caching_in(jobs):
         jobs.mkdir(0o700, exist_ok=True)
         (jobs / name).mkdir(0o700, exist_ok=True)
         (jobs / name).touch()
-    except OSError as error:
-        raise DataError(f"Cannot write to {jobs}: {error.strerror}. Free some space.") from error
-    for old in sorted(jobs.iterdir(), key=lambda job: job.stat().st_mtime)[:-JOBS_KEPT]:
-        if time.time() - old.stat().st_mtime > KEPT_AT_LEAST:  # a younger one may still be running
-            shutil.rmtree(old, ignore_errors=True)
+        discard_unused(jobs)
     return jobs / name

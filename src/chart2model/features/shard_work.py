@@ -1,7 +1,7 @@
 """The shard function. A local pool and Spark only decide where and when it runs."""
 
 import json
-import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,24 +15,14 @@ from chart2model.features.outcomes import outcome_columns
 from chart2model.features.standard import standard
 from chart2model.features.windowed import batches, finished, summarised
 from chart2model.features.windows import Timeline
-from chart2model.records.cache import make_private
+from chart2model.records.cache import make_whole
 
 ENTRY_TYPES = {"row": np.int32, "col": np.int32, "data": np.float64}
 OWN = "\0"  # starts the names of the columns that are not features
 
 
-def work_on_shard(job: Job, number: int) -> None:
-    """Leaves the shard's results in a folder, whole or not at all."""
-    with tempfile.TemporaryDirectory(prefix="partial", dir=job.results) as partial:
-        folder = Path(partial) / "result"
-        folder.mkdir()
-        _fill(job, number, folder)
-        make_private(folder, *folder.iterdir())
-        try:
-            folder.rename(job.result(number))
-        except OSError:
-            if not job.result(number).exists():  # unless another worker got there first
-                raise
+def work_on_shard(job: Job, staging: Path, number: int) -> None:
+    make_whole(job.result(number), partial(_fill, job, number), staging)
 
 
 def _fill(job: Job, number: int, folder: Path) -> None:

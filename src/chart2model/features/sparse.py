@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 from numpy.lib import format as npy
 
-from chart2model.features.definitions import Feature
+from chart2model.features.definitions import VALUE_SUMMARIES, Feature
 from chart2model.features.frequent import CodeSet
 from chart2model.features.shard_work import ENTRY_TYPES
 from chart2model.features.summaries import Array
@@ -25,17 +26,31 @@ class SparseFeatures:
     folders: Sequence[Path]
     places: Sequence[Array]  # for each shard's rows, their positions in the table
     height: int
+    with_results: bool = True
 
     @cached_property
     def _columns(self) -> list[dict[str, int]]:
         return [
-            codes.columns(name, np.sum([np.load(folder / f"{n}-patients.npy") for folder in self.folders], axis=0))
+            codes.columns(name, np.sum([np.load(f / f"{n}-patients.npy") for f in self.folders], 0), self.with_results)
             for n, (name, codes) in enumerate(self.code_sets.items())
         ]
 
     @cached_property
     def names(self) -> list[str]:
         return [name for columns in self._columns for name in columns]
+
+    @cached_property
+    def valued(self) -> Array:
+        """Whether each column sums up results, so that where nothing is stored it is missing, and not 0."""
+        return np.array([name.rsplit(":", 2)[1] in VALUE_SUMMARIES for name in self.names], bool)
+
+    def enough_patients(self, columns: "csr_array", places: Array, patient: Array) -> Array:
+        """Which of these columns `min_patients` have. A code may be frequent, and its results in one window rare."""
+        least = [codes.definition.min_patients for codes in self.code_sets.values()]
+        stored = columns.tocoo()
+        pairs = pl.Series(patient.astype(np.int64)[stored.row] * len(places) + stored.col).unique().to_numpy()
+        patients = np.bincount(pairs % len(places), minlength=len(places))
+        return patients >= np.repeat(least, list(map(len, self._columns)))[places]
 
     def feature(self, name: str) -> Feature:
         return next(
@@ -54,7 +69,8 @@ class SparseFeatures:
     def _pieces(self, part: str) -> Iterator[Array]:
         """The rows, the columns or the values of the entries, a shard at a time."""
         for n, (codes, renumbering) in enumerate(zip(self.code_sets.values(), self._renumberings, strict=True)):
-            none_dropped = (renumbering.reshape(-1, len(codes.blocks)).max(axis=1, initial=-1) >= 0).all()
+            every_code = (renumbering.reshape(-1, len(codes.blocks)).max(axis=1, initial=-1) >= 0).all()
+            none_dropped = every_code and self.with_results
             for folder, places in zip(self.folders, self.places, strict=True):
                 array = np.fromfile(folder / f"{n}-{part}", ENTRY_TYPES[part])
                 if not none_dropped:
@@ -77,6 +93,7 @@ class SparseFeatures:
             "shape": (self.height, len(self.names)),
             "_is_array": True,
             "names": np.array(self.names, str),
+            "valued": self.valued,
         }
         with zipfile.ZipFile(file, "w") as archive:
             for name, array in (whole | dict(arrays)).items():
@@ -90,3 +107,11 @@ class SparseFeatures:
                     )
                     for piece in self._pieces(part):
                         member.write(piece.data)
+
+
+def written_out(matrix: "csr_array", valued: Array) -> Array:
+    """A row for each of its columns, with NaN where a `valued` one has nothing stored."""
+    stored = matrix.tocoo()
+    dense = np.repeat(np.where(valued, np.nan, 0)[:, None], stored.shape[0], axis=1)
+    dense[stored.col, stored.row] = stored.data
+    return dense

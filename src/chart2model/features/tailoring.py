@@ -64,6 +64,9 @@ class Tailoring(Section):
         log.info("Tailored by %s.", given)
         return cls.load(Path(given))
 
+    def is_absent(self, feature: str) -> bool:
+        return feature in self.features and self.features[feature].absent
+
     def over(self, settings: RecordSettings) -> RecordSettings:
         return settings.changed(**self.data.model_dump(exclude_unset=True)) if self.data else settings
 

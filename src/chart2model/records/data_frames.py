@@ -9,15 +9,16 @@ from typing import Any
 import polars as pl
 
 from chart2model.errors import DataError
-from chart2model.records.cache import PASSING, prepare_root
+from chart2model.records.cache import PASSING, caching_in, prepare_root
 from chart2model.tables.read import read_table
 
 
 @contextmanager
 def written_out(frames: Mapping[str, Any], root: Path) -> Iterator[Path]:
     """A private folder of Parquet tables. Spark's executors write theirs, so nothing is collected in memory."""
-    prepare_root(root)
-    with tempfile.TemporaryDirectory(prefix=PASSING, dir=root) as folder:
+    with caching_in(root):
+        prepare_root(root)
+    with caching_in(root), tempfile.TemporaryDirectory(prefix=PASSING, dir=root) as folder:
         for name, frame in frames.items():
             if not name.isidentifier():
                 raise DataError(f'"{name}" cannot be the name of a table. Use letters, digits and underscores.')

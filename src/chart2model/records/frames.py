@@ -62,11 +62,11 @@ def completed(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:
 
 
 def read_pieces(folder: Path, frame: str, schema: dict[str, Any]) -> pl.DataFrame:
-    folder.stat()  # a shard that is gone must not pass for one with no rows
     if frame == "events":
         pieces = [read_events(path, schema) for path in event_paths(folder)]
     else:
         pieces = [pl.read_ipc(path.read_bytes()) for path in sorted(folder.glob(f"{frame}-*.arrow"))]
+    folder.stat()  # a shard that is gone must not pass for one with no rows
     return completed(pl.concat(pieces, how="diagonal"), schema) if pieces else pl.DataFrame(schema=schema)
 
 

@@ -1,5 +1,6 @@
 """Recognises the format of a set of records, and reads it unless the cache has it already."""
 
+import atexit
 import json
 import logging
 import re
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from chart2model.errors import DataError
-from chart2model.records.cache import cache_root, digest, fingerprint, kept, software
+from chart2model.records.cache import cache_root, digest, discard, fingerprint, kept, software
 from chart2model.records.data_frames import written_out
 from chart2model.records.folder import TABLE_FORMATS, Folder, Tables, table_files, unpacked, visible_files
 from chart2model.records.ingest import ingest
@@ -52,7 +53,9 @@ def open_records(where: Where, settings: RecordSettings | None = None, *, cache:
     if isinstance(where, Mapping):
         with written_out(where, cache_root(cache)) as folder:
             size = sum(file.stat().st_size for file in visible_files(folder))
-            return _read(folder, "The data frames", f"{folder.name}-read", "", size, settings, cache)
+            records = _read(folder, "The data frames", f"{folder.name}-read", "", size, settings, cache)
+        atexit.register(discard, records.folder.parent)  # no later run can use this copy
+        return records
     if is_url(where):
         from chart2model.records.database import open_database
 
@@ -84,10 +87,11 @@ def _read(
             manifest = ingest(source, folder, size)
         (folder / MANIFEST).write_text(json.dumps(manifest | {"account": asdict(source.account)}), encoding="utf-8")
 
-    state = digest(state, settings.model_dump(), software())
-    folder, from_cache = kept(cache_root(cache), identity, state, fill)
+    reading = digest(settings.model_dump())
+    folder, from_cache = kept(cache_root(cache), identity, digest(state, software()), reading, fill)
     records = Records(folder, name, from_cache)
-    log.info("%s", "\n  ".join([records.headline, *([] if folder in _accounted_for else records.account.lines())]))
+    if folder not in _accounted_for:
+        log.info("%s", "\n  ".join([records.headline, *records.account.lines()]))
     _accounted_for.add(folder)
     return records
 

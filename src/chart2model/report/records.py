@@ -1,10 +1,12 @@
 """What a report says about the records, the cohort and the features. It shows no single patient."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from chart2model.features.cohort import Step
 from chart2model.features.definitions import FOREVER, Definitions, Feature, Outcome, Selection
+from chart2model.metrics.disclosure import is_small
 from chart2model.records.account import Account
 
 MOST_LISTED = 8
@@ -67,6 +69,25 @@ class RecordsFindings:
         if feature.anchor == "stay":
             return "During the stay" + (f", widened by {_days(days).lower()}" if any(days) else "")
         return _days(days) + ("" if feature.anchor == "index" else f" from {feature.anchor}")
+
+
+def shareable_steps(steps: Sequence[Step]) -> list[Step]:
+    """A step that leaves out 1 to 4 rows or patients says something of them, so it is shown with its neighbour."""
+
+    def tells(before: Step, after: Step) -> bool:
+        return bool(is_small(before.patients - after.patients) or is_small(before.rows - after.rows))
+
+    def join_last_two() -> None:
+        shown[-2:] = [shown[-1]._replace(step=f"{shown[-2].step}; {shown[-1].step[0].lower()}{shown[-1].step[1:]}")]
+
+    shown = list(steps[:2])
+    for step in steps[2:]:
+        shown.append(step)
+        if tells(*shown[-3:-1]):
+            join_last_two()
+    while len(shown) > 2 and tells(*shown[-2:]):
+        join_last_two()
+    return shown
 
 
 def outcome_name(outcome: Outcome) -> str:

@@ -18,7 +18,7 @@ from chart2model.features.for_model import as_table
 from chart2model.features.outcomes import DIED_FIRST, STATUS, TIME
 from chart2model.models.column import SparseBlock
 from chart2model.records.source import RecordSettings
-from chart2model.report.records import RecordsFindings, outcome_name
+from chart2model.report.records import RecordsFindings, outcome_name, shareable_steps
 from chart2model.study.file import parse_study
 from chart2model.study.records_columns import describe_predictors, models_in, other_columns
 from chart2model.study.records_features import features_of, inputs_of
@@ -99,7 +99,7 @@ def prepare(
         document["outcome"]["column"] = NO_LABELS
     parse_study(document | {"data": {"predictors": ["*"]} | data}, loaded.source)  # mistakes first, and then the wait
     built, listed = features_of(loaded, records, None, tailoring, True, engine, workers, progress)
-    remarks = list(built.remarks)
+    declared, built, remarks = built, built.with_results_named(), list(built.remarks)
     others = [] if unlabelled else other_columns(loaded, built, listed, remarks, reviewed)
     columns = [*built.rows.select(KEYS), *built.columns, *others]
     table = as_table(built, columns, listed, loaded.settings.read_settings)
@@ -110,13 +110,16 @@ def prepare(
     block = None
     if built.sparse.names:
         block = SparseBlock(built.sparse.names, built.sparse.matrix()[built.rows["patient"].is_not_null().to_numpy()])
-    steps = [*built.attrition, Step.of("With a known outcome", labelled.cells, "patient_id")]
+    steps = list(built.attrition)
+    if (stratum := data.get("stratum")) and table.has(stratum) and table.text(stratum).has_nulls():
+        steps.append(Step.of("In the sample", table.filter(table.text(stratum).is_not_null()).cells, "patient_id"))
+    steps.append(Step.of("With a known outcome", labelled.cells, "patient_id"))
     findings = RecordsFindings(
         built.records.headline,
         built.records.account.shareable(),
-        built.definitions,
-        steps,
+        declared.definitions,
+        shareable_steps(steps),
         remarks,
-        len(built.sparse.names),
+        len(declared.sparse.names),
     )
     return Prepared(document, table, block, built, findings, loaded.settings, [tailoring, *inputs_of(loaded, study)])

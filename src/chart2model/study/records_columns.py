@@ -82,7 +82,7 @@ def describe_predictors(
 ) -> None:
     """Every feature that varies is a candidate, unless the study says otherwise."""
     data, features = document["data"], built.definitions.features
-    varied = [name for name in features if table.column(name).drop_nulls().n_unique() > 1]
+    varied = dict.fromkeys(name for name in features if table.cells[name].drop_nulls().n_unique() > 1)
     if "predictors" not in data:
         data["predictors"] = [name for name in varied if name not in for_rules]
         if flat := [name for name in features if name not in varied and name not in for_rules]:
@@ -117,7 +117,7 @@ def describe_predictors(
         | {name: "years" for name, f in features.items() if f.standard == "age" and not f.log}
         | data.get("units", {}),
         "sources": {need: names for need, names in needs.items() if names} | data.get("sources", {}),
-        "automatic": [*data.get("automatic", ()), *(name for name, f in features.items() if ":" in name and f.terms)],
+        "automatic": [*data.get("automatic", ()), *(name for name, f in features.items() if ":" in name)],
     }
 
 
