@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import HERE, Job, command_on, library_on, peer_on
 
-COLUMNS = ("Job", "Small / large", "Command, s", "Library, s", "MB", "10× size", "2 cores", "Peer", "Times faster")
+COLUMNS = ("Job", "Small / large", "Command, s", "Library, s", "MB", "10× size", "2 cores", "Peer, s", "Times faster")
 WORTH_SHARING = 0.5  # seconds; a shorter job is not timed on one core
 
 
@@ -60,7 +60,8 @@ def row(job: Job, scratch: Path, alone: bool, quick: bool) -> dict[str, str]:
             compared = [small, tenth] if job.peer.slow else ends
             theirs = peer_on(job.peer, small, *compared)
             ratios = pair(*(peer.cpu / ours[each].cpu for each, peer in zip(compared, theirs, strict=True)))
-            cells |= {"Peer": job.peer.name, "Times faster": ratios + ("†" if job.peer.slow else "")}
+            mark = "†" if job.peer.slow else ""
+            cells |= {"Peer, s": f"{job.peer.name}: {figure(theirs[-1].cpu)}{mark}", "Times faster": ratios + mark}
     if job.command and not (quick and job.work):
         runs = [command_on(job, each) for each in ends]
         cells |= {"Command, s": pair(*(run.cpu for run in runs)), "MB": figure(runs[-1].megabytes)}

@@ -58,7 +58,7 @@ def evaluation(name, make, rows, peer, outcome="died", **options):
         make,
         rows,
         command=f"evaluate patients.csv --outcome {outcome} --risk risk --json{flags}",
-        work=f"c2m.evaluate('patients.csv', '{outcome}', 'risk', **{options})",
+        work=f"c2m.evaluate('patients.csv', '{outcome}', 'risk', **{options}).to_dict()",
         peer=peer,
     )
 
@@ -168,7 +168,7 @@ JOBS = [
         model_and_patients("logistic"),
         1_000_000,
         command="validate model.json patients.csv --json",
-        work="c2m.validate('model.json', 'patients.csv')",
+        work="c2m.validate('model.json', 'patients.csv').to_dict()",
         peer=in_r("rms, pROC", "measure(d$died, predict(fit, d, type = 'response'))", FITTED),
     ),
     Job(
@@ -181,7 +181,8 @@ JOBS = [
             "glm, rms",
             "d$lp <- predict(fit, d); fold <- seq_len(nrow(d)) %% 10; risk <- d$lp\n"
             "for (k in -1:9) for (form in c(died ~ offset(lp), died ~ . - lp, died ~ lp))\n"
-            "  { new <- glm(form, binomial, d[fold != k, ]); if (k >= 0) risk[fold == k] <- predict(new, d[fold == k, ]) }\n"
+            "{ new <- glm(form, binomial, d[fold != k, ])\n"
+            "  if (k >= 0) risk[fold == k] <- predict(new, d[fold == k, ]) }\n"
             "measure(d$died, plogis(d$lp)); measure(d$died, plogis(risk))",
             FITTED,
             slow=True,

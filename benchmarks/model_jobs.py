@@ -32,7 +32,7 @@ def study(name, table, rows, outcome, model, predictors=("x*",), **keys):
         table(rows).write_csv(folder / "patients.csv")
         (folder / "study.toml").write_text(STUDY.format(predictors=list(predictors), outcome=outcome, model=model))
 
-    command, work = "run study.toml --out results", "c2m.run('study.toml', 'results')"
+    command, work = "run study.toml --out results", "c2m.run('study.toml').to_dict()"
     return Job(f"`run`, {name}", make, rows, command=command, work=work, **keys)
 
 
@@ -97,11 +97,6 @@ def sparse_counts(folder, rows, columns=10_000):
     np.save(folder / "y.npy", random.random(rows) < risk)
 
 
-def phecap(rows):
-    return real("../ehr/phecap/ehr_data.csv.gz")(rows).rename(lambda name: "x" + name)
-
-
-SEARCH = "from sklearn.model_selection import GridSearchCV"
 JOBS = [
     gusto("GUSTO", "", rms(GUSTO, 200)),
     gusto("GUSTO, fast backward", 'select = "fast-backward"', rms(GUSTO, 200, "bw = TRUE", slow=True)),

@@ -1,6 +1,7 @@
 """Shares work among cores. The number of cores changes the speed, never the results."""
 
 import functools
+import operator
 import os
 import sys
 from collections import deque
@@ -15,8 +16,8 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 8
 ROWS_WORTH_THREADS = 10_000  # with fewer, the time goes in Python, which threads cannot share
-# A pool's own threads see the default, so no work is shared out twice.
-_threads = ContextVar("threads", default=1)
+# How many threads, and from how many rows. A pool's own threads see the default, so no work is shared out twice.
+_allowed = ContextVar("allowed", default=(1, 0))
 
 
 class cached_property(functools.cached_property[Result]):
@@ -32,12 +33,12 @@ def usable_cores() -> int:
 @contextmanager
 def sharing_cores(threads: int | None = None) -> Iterator[None]:
     """Lets `side_by_side` use threads. Each matrix product keeps to one, so its sums never depend on the cores."""
-    before = _threads.set(threads or min(usable_cores(), MOST_THREADS))
+    before = _allowed.set((threads, 0) if threads else (min(usable_cores(), MOST_THREADS), ROWS_WORTH_THREADS))
     try:
         with _matrix_libraries(len(sys.modules)).limit(limits=1):
             yield
     finally:
-        _threads.reset(before)
+        _allowed.reset(before)
 
 
 @functools.lru_cache(1)
@@ -50,8 +51,8 @@ def _matrix_libraries(modules_loaded: int) -> Any:
 
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> Iterator[Result]:
     """As `map`, in threads if each item's work covers enough rows. numpy and compiled loops let them run at once."""
-    threads = _threads.get()
-    if threads == 1 or rows < ROWS_WORTH_THREADS:
+    threads, fewest_rows = _allowed.get()
+    if threads == 1 or rows < fewest_rows:
         yield from map(work, items)
         return
     pool = ThreadPoolExecutor(threads)
@@ -59,6 +60,10 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], rows: in
         yield from in_order(pool, work, items, 2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def together(*works: Callable[[], Any], rows: int) -> list[Any]:
+    return list(side_by_side(operator.call, works, rows))
 
 
 def in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:

@@ -51,9 +51,12 @@ class RiskSets:
         return np.add.reduceat(values[..., self.events], self.firsts, axis=-1)
 
     def among_at_risk(self, values: Floats) -> Floats:
-        sums = from_the_end(values)[..., self.starts]
+        sums = from_the_end(np.add.reduceat(values, self.starts, axis=-1))
         if self.censoring:
-            sums += self.followed * _running(values * self.stays)[..., self.starts]
+            staying = values * self.stays
+            between = _running(np.add.reduceat(staying, self.starts, axis=-1))[..., :-1]
+            before_any = staying[..., : self.starts.min(initial=len(self.mass))].sum(axis=-1, keepdims=True)
+            sums += self.followed * (before_any + between)
         return sums
 
     def over_terms(self, values: Floats) -> Floats:

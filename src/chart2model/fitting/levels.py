@@ -1,9 +1,11 @@
 """Likelihoods for an outcome with several levels, numbered from 0: ordered, and not."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.logistic import expit, logit
 from chart2model.fitting.newton import Objective, Values, estimable_with, weighted_gram
@@ -19,7 +21,7 @@ def multinomial_probabilities(linear: Floats) -> Floats:
     """`linear` has a row of log odds against the first level for each of the others."""
     odds = np.vstack([np.zeros(linear.shape[1]), linear])
     odds = np.maximum(np.exp(odds - odds.max(axis=0)), 1e-300)
-    return (odds / odds.cumsum(axis=0)[-1]).T
+    return (odds / sum(odds)).T
 
 
 @dataclass(frozen=True)
@@ -39,23 +41,34 @@ class ProportionalOdds(Objective):
     def estimable(self) -> Bools:
         return estimable_with(self.x, self.mass)
 
+    @cached_property
+    def _cuts(self) -> tuple[Floats, Floats]:
+        """For each step, marks the rows whose level begins there, and those whose level ends there."""
+        later = np.arange(2, self.levels)[:, None]
+        return (self.level == later) * 1.0, (self.level + 1 == later) * 1.0
+
     def at(self, coefficients: Floats) -> Values:
-        size = len(self.x)
-        linear, steps = coefficients[:size] @ self.x + self.offset, np.append(0, coefficients[size:])
+        x, mass, (begins, ends) = self.x, self.mass, self._cuts
+        linear, steps = coefficients[: len(x)] @ x + self.offset, np.append(0, coefficients[len(x) :])
         above = np.where(self.level > 0, expit(linear + steps[self.level - 1]), 1)
         below = np.where(self.level < self.levels - 1, expit(linear + steps.take(self.level, mode="clip")), 0)
-        chance = np.maximum(above - below, 1e-100)
-        later = np.arange(2, self.levels)[:, None]
-        upper, lower = np.vstack([self.x, self.level == later]), np.vstack([self.x, self.level + 1 == later])
-        rise, fall = above * (1 - above) / chance, below * (1 - below) / chance
-        scores = upper * rise - lower * fall
-        information = (
-            weighted_gram(scores, self.mass)
-            - (upper * (self.mass * rise * (1 - 2 * above))) @ upper.T
-            + (lower * (self.mass * fall * (1 - 2 * below))) @ lower.T
+        chance, pull = np.maximum(above - below, 1e-100), 1 - above - below
+        steep_above, steep_below = above * (1 - above), below * (1 - below)
+        rise, fall = steep_above / chance, steep_below / chance
+
+        def information() -> Floats:
+            across = x @ (mass * (begins * steep_above + ends * steep_below)).T
+            among = np.diag(begins @ (mass * steep_above) + ends @ (mass * steep_below))
+            among += weighted_gram(begins - ends, mass * rise * fall)
+            return np.block([[weighted_gram(x, mass * (steep_above + steep_below)), across], [across.T, among]])
+
+        return Values(
+            coefficients,
+            float(mass @ np.log(chance)) if (np.diff(steps) < 0).all() else -np.inf,
+            np.append(x @ (mass * pull), begins @ (mass * rise) - ends @ (mass * fall)),
+            information,
+            lambda: np.vstack([x * pull, begins * rise - ends * fall]).T,
         )
-        loglik = float(self.mass @ np.log(chance)) if (np.diff(steps) < 0).all() else -np.inf
-        return Values(coefficients, loglik, scores @ self.mass, information, scores.T)
 
 
 @dataclass(frozen=True)
@@ -80,10 +93,20 @@ class Multinomial(Objective):
 
     def at(self, coefficients: Floats) -> Values:
         chances = multinomial_probabilities(coefficients.reshape(self.levels - 1, -1) @ self.x).T
-        others = range(1, self.levels)
-        scores = np.vstack([self.x * ((self.level == level) - chances[level]) for level in others])
-        information = np.block(
-            [[(self.x * (self.mass * chances[a] * ((a == b) - chances[b]))) @ self.x.T for b in others] for a in others]
+        residuals = (self.level == np.arange(1, self.levels)[:, None]) - chances[1:]
+
+        def block(first: int, second: int) -> Floats:
+            share = 1 - chances[first] if first == second else chances[second]
+            return (1 if first == second else -1) * weighted_gram(self.x, self.mass * chances[first] * share)
+
+        def information() -> Floats:
+            once, others = cache(block), range(1, self.levels)
+            return np.block([[once(min(a, b), max(a, b)) for b in others] for a in others])
+
+        return Values(
+            coefficients,
+            float(self.mass @ np.log(chances[self.level, np.arange(len(self.level))])),
+            ((residuals * self.mass) @ self.x.T).ravel(),
+            information,
+            lambda: np.vstack([self.x * each for each in residuals]).T,
         )
-        loglik = float(self.mass @ np.log(chances[self.level, np.arange(len(self.level))]))
-        return Values(coefficients, loglik, scores @ self.mass, information, scores.T)

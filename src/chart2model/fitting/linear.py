@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chart2model.fitting.arrays import Bools, Floats
+from chart2model.fitting.collinearity import independent_columns
 from chart2model.fitting.newton import Fit, Objective, Values, estimable_with, weighted_gram
 
 
@@ -19,9 +20,12 @@ class Normal(Objective):
         """The log likelihood is at the variance that maximises it. Its derivatives are at `variance`."""
         residuals, rows = self.value - coefficients @ self.x, float(self.mass.sum())
         loglik = -rows / 2 * (math.log(2 * math.pi * max(float(self.mass @ residuals**2) / rows, 1e-300)) + 1)
-        scores = (self.x * residuals).T / self.variance
         return Values(
-            coefficients, loglik, self.mass @ scores, weighted_gram(self.x, self.mass) / self.variance, scores
+            coefficients,
+            loglik,
+            self.x @ (self.mass * residuals) / self.variance,
+            lambda: weighted_gram(self.x, self.mass) / self.variance,
+            lambda: (self.x * residuals).T / self.variance,
         )
 
     def estimable(self) -> Bools:
@@ -29,9 +33,9 @@ class Normal(Objective):
 
 
 def fit_linear(x: Floats, value: Floats, mass: Floats) -> Fit:
-    estimable = estimable_with(x, mass)
-    x = x[estimable]
     gram = weighted_gram(x, mass)
+    if not (estimable := independent_columns(gram)).all():
+        x, gram = x[estimable], gram[np.ix_(estimable, estimable)]
     coefficients = np.linalg.solve(gram, x @ (mass * value))
     # A second pass recovers the digits that the normal equations lose.
     coefficients += np.linalg.solve(gram, x @ (mass * (value - coefficients @ x)))

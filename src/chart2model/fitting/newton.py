@@ -4,6 +4,7 @@ A design matrix `x` has one row per coefficient and one column per observation.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
@@ -188,13 +189,21 @@ def _halve_until_better(likelihood: Objective, point: Position, step: Floats) ->
 
 @dataclass(frozen=True)
 class Values:
-    """A position whose parts are all worked out."""
+    """A position whose costly parts are worked out on request."""
 
     coefficients: Floats
     loglik: float
     score: Floats
-    information: Floats
-    scores: Floats
+    find_information: Callable[[], Floats]
+    find_scores: Callable[[], Floats]
+
+    @cached_property
+    def information(self) -> Floats:
+        return self.find_information()
+
+    @property
+    def scores(self) -> Floats:
+        return self.find_scores()
 
 
 @dataclass(frozen=True)
@@ -204,8 +213,8 @@ class _WithPrior(Objective):
 
     def at(self, coefficients: Floats) -> Values:
         point, pull = self.plain.at(coefficients), self.precision * coefficients
-        loglik, information = point.loglik - pull @ coefficients / 2, point.information + np.diag(self.precision)
-        return Values(coefficients, float(loglik), point.score - pull, information, np.empty(0))
+        loglik, prior = float(point.loglik - pull @ coefficients / 2), np.diag(self.precision)
+        return Values(coefficients, loglik, point.score - pull, lambda: point.information + prior, lambda: point.scores)
 
     def estimable(self) -> Bools:
         return self.plain.estimable()

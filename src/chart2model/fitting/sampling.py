@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from chart2model.cores import cached_property
 from chart2model.errors import DataError
 from chart2model.fitting.arrays import Bools, Floats, Ints
+from chart2model.fitting.totals import totals_by
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class Sampling:
     @cached_property
     def patient_of_row(self) -> Ints:
         """Patients numbered from 0, without gaps."""
-        return np.arange(self.size) if self.patient is None else np.unique(self.patient, return_inverse=True)[1]
+        if self.patient is None:
+            return np.arange(self.size)
+        return (np.bincount(self.patient) > 0).cumsum()[self.patient] - 1
 
     @cached_property
     def patients(self) -> int:
@@ -107,13 +110,26 @@ class Sampling:
         index = np.flatnonzero(copies > 0)
         return index, replace(self, copies=copies).take(index)
 
+    def pooled(self, kind: Ints) -> tuple[Ints, "Sampling"]:
+        """For a simple sample: the kinds of row that occur, each as one row with copies. Otherwise each row."""
+        if not self.is_simple:
+            return kind, self
+        copies = totals_by(kind, self.mass)
+        kinds = np.flatnonzero(copies)
+        return kinds, Sampling(len(kinds), copies=copies[kinds])
+
+    @cached_property
+    def squared_mass(self) -> Floats:
+        """Summed over each row's copies."""
+        return self.mass**2 if self.copies is None else self.mass**2 / self.copies
+
     def mean(self, values: Floats | Bools) -> float:
         return float(self.mass @ values) / self.rows
 
     def effective_size(self, rows: Bools) -> float:
         """Kish's effective number of patients among some rows."""
         totals = np.bincount(self.patient_of_row, self.mass * rows)
-        return float(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 0.0
+        return float(totals.sum() ** 2 / (totals @ (totals / self.copies_of_patient))) if totals.any() else 0.0
 
     def standard_error(self, influence: Floats) -> float:
         """Of a statistic, given its derivative with respect to each row's mass."""
@@ -122,31 +138,67 @@ class Sampling:
     def standard_error_of_mean(self, values: Floats | Bools) -> float:
         return self.standard_error((values - self.mean(values)) / self.rows)
 
-    def covariance_by_group(self, values: Floats, group: Ints, groups: int) -> Floats:
-        """Of the weighted totals of `values` in groups of rows."""
-        from scipy.sparse import csr_array
-
-        return self.covariance(csr_array((values, group, np.arange(self.size + 1)), shape=(self.size, groups)))
-
-    def covariance(self, influence: Any) -> Floats:
+    def covariance(self, influence: Floats) -> Floats:
         """The linearised covariance for patients drawn within strata, as in R's survey package.
 
-        `influence` is dense or sparse, with a column per statistic. A stratum of one patient is measured from zero.
+        `influence` has a column per statistic. A stratum of one patient is measured from zero.
         """
-        totals = influence
-        if self.weight is not None:
-            totals = influence * (self.mass if self.copies is None else self.mass / self.copies)[:, None]
+        totals, copies = self._weighted(influence.T), self.copies_of_patient
         if self.patient is not None:
-            totals = _sum_by(self.patient_of_row, np.ones(self.size), totals)
-        stratum, copies = self.stratum_of_patient, self.copies_of_patient
-        drawn = np.array([copies.sum()]) if self.stratum is None else np.bincount(stratum, copies)
-        inflation = drawn / np.maximum(drawn - 1, 1)
-        if self.unsampled_share is not None:
-            unsampled = np.bincount(stratum, copies * self.per_patient(self.unsampled_share))
-            inflation *= unsampled / np.maximum(drawn, 1)
-        sums = (copies @ totals)[None] if self.stratum is None else _dense(_sum_by(stratum, copies, totals))
-        squares = _dense(totals.T @ (totals * (copies * inflation[stratum])[:, None]))
-        return squares - sums.T @ (sums * ((drawn > 1) * inflation / np.maximum(drawn, 1))[:, None])
+            totals = _totals_of_each(self.patient_of_row, totals, self.patients)
+        if self.stratum is None:
+            sums = (totals @ copies)[:, None]
+        else:
+            sums = _totals_of_each(self.stratum_of_patient, totals * copies, len(self._drawn))
+        return self._about_stratum_means((totals * self._inflated_copies) @ totals.T, sums)
+
+    def covariance_by_group(self, values: Floats, group: Ints, groups: int) -> Floats:
+        """The same for the weighted totals of `values` in groups of rows, without a column for each group."""
+        values, strata = self._weighted(values), len(self._drawn)
+        cell = group if self.stratum is None else group * strata + self.stratum_of_patient[self.patient_of_row]
+        sums = totals_by(cell, values if self.copies is None else values * self.copies, groups * strata)
+        if self.patient is None:
+            squares = np.diag(totals_by(group, values * values * self._inflated_copies, groups))
+        else:
+            from scipy.sparse import csr_array
+
+            rows, starts, roots = self._rows_by_patient
+            totals = csr_array((values[rows] * roots, group[rows], starts), shape=(self.patients, groups))
+            squares = (totals.T @ totals).toarray()
+        return self._about_stratum_means(squares, sums.reshape(groups, strata))
+
+    def _weighted(self, values: Floats) -> Floats:
+        if self.weight is None:
+            return values
+        return values * (self.mass if self.copies is None else self.mass / self.copies)
+
+    def _about_stratum_means(self, squares: Floats, sums: Floats) -> Floats:
+        return squares - (sums * ((self._drawn > 1) * self._inflation / np.maximum(self._drawn, 1))) @ sums.T
+
+    @cached_property
+    def _drawn(self) -> Floats:
+        """The patients of each stratum."""
+        return totals_by(self.stratum_of_patient, self.copies_of_patient)
+
+    @cached_property
+    def _inflation(self) -> Floats:
+        """Each stratum's n / (n − 1), times any finite-population correction."""
+        inflation = self._drawn / np.maximum(self._drawn - 1, 1)
+        if self.unsampled_share is None:
+            return inflation
+        unsampled = totals_by(self.stratum_of_patient, self.copies_of_patient * self.per_patient(self.unsampled_share))
+        return inflation * unsampled / np.maximum(self._drawn, 1)
+
+    @cached_property
+    def _inflated_copies(self) -> Floats:
+        return self.copies_of_patient * self._inflation[self.stratum_of_patient]
+
+    @cached_property
+    def _rows_by_patient(self) -> tuple[Ints, Ints, Floats]:
+        """The rows in order of patient, where each patient starts, and the root of each row's inflated copies."""
+        counts = np.bincount(self.patient_of_row)
+        roots = np.repeat(np.sqrt(self._inflated_copies), counts)
+        return np.argsort(self.patient_of_row), np.append(0, counts.cumsum()), roots
 
 
 def _codes(labels: ArrayLike | None) -> Ints | None:
@@ -163,11 +215,5 @@ def _unsampled_share(weights: Floats | None, strata: Ints | None) -> Floats:
     return 1 - (np.bincount(strata) / np.bincount(strata, weights))[strata]
 
 
-def _sum_by(codes: Ints, multiplier: Floats, values: Any) -> Any:
-    from scipy.sparse import csc_array
-
-    return csc_array((multiplier, codes, np.arange(len(codes) + 1))) @ values
-
-
-def _dense(matrix: Any) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+def _totals_of_each(group: Ints, values: Floats, groups: int) -> Floats:
+    return np.array([totals_by(group, each, groups) for each in values]).reshape(len(values), groups)

@@ -6,5 +6,5 @@ from numpy.typing import ArrayLike
 from chart2model.fitting.arrays import Floats, Ints
 
 
-def totals_by(group: Ints, values: ArrayLike, groups: int = 0) -> Floats:
-    return np.bincount(group, values, groups).astype(np.float64)
+def totals_by(group: Ints, values: ArrayLike | None, groups: int = 0) -> Floats:
+    return np.bincount(group, values, groups).astype(np.float64, copy=False)

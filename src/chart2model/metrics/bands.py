@@ -31,7 +31,7 @@ class Cells:
         group = np.repeat(np.arange(0, 2 * bands, 2), sizes) + predictions.outcome
         membership = membership.reshape(*membership.shape[:2], 2 * bands)
         covariance = sampling.covariance_by_group(np.ones(sampling.size), group, 2 * bands)
-        squares = np.bincount(group, predictions.mass**2, 2 * bands) * sampling.size / sampling.patients
+        squares = np.bincount(group, sampling.squared_mass, 2 * bands) * sampling.size / sampling.patients
         return cls(
             at,
             membership @ np.bincount(group, predictions.mass, 2 * bands),

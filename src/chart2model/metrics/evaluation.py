@@ -1,12 +1,12 @@
 """Everything that is measured about a set of binary predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from chart2model.cores import cached_property
+from chart2model.cores import cached_property, together
 from chart2model.errors import StudyError
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.sampling import Sampling
@@ -14,7 +14,7 @@ from chart2model.metrics import accuracy, calibration, discrimination
 from chart2model.metrics.assessment import Assessment, Summary, as_metrics
 from chart2model.metrics.disclosure import FEWEST, curve_thresholds, rounded
 from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow, hosmer_lemeshow
-from chart2model.metrics.metric import Statistic, finite, with_neighbours
+from chart2model.metrics.metric import Metric, Statistic, finite, with_neighbours
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.smooth_calibration import SmoothCalibration
 from chart2model.metrics.thresholds import EVERYONE, FN, TP, Thresholds
@@ -93,14 +93,25 @@ class Evaluation(Assessment):
     @cached_property
     def performance(self) -> Performance:
         predictions = self.predictions
-        smooth = SmoothCalibration.of(predictions)
         fit = {"spiegelhalter_z": calibration.spiegelhalter_z(predictions), **accuracy.residual_sums(predictions)}
-        return Performance(
-            as_metrics(self.statistics) | smooth.metrics | as_metrics(fit | self.comparison),
-            smooth,
-            self.at_thresholds(curve_thresholds(predictions)),
-            replace(self.at_thresholds(np.unique(self.at)), only_flagged_known=self.only_flagged_known),
+        return self._performance_with(lambda: SmoothCalibration.of(predictions), lambda: fit)
+
+    def _performance_with(
+        self, curve: Callable[[], SmoothCalibration], others: Callable[[], dict[str, Statistic]]
+    ) -> Performance:
+        def calibrated() -> tuple[SmoothCalibration, dict[str, Metric]]:
+            smooth = curve()
+            return smooth, smooth.metrics
+
+        core, (smooth, gaps), rest, curves, asked = together(
+            lambda: as_metrics(self.statistics),
+            calibrated,
+            lambda: as_metrics(others() | self.comparison),
+            lambda: self.at_thresholds(curve_thresholds(self.predictions)),
+            lambda: replace(self.at_thresholds(np.unique(self.at)), only_flagged_known=self.only_flagged_known),
+            rows=self.n // 5,  # each part is only a few passes over the rows
         )
+        return Performance(core | gaps | rest, smooth, curves, asked)
 
     def with_wald(self, wald: bool) -> Self:
         return replace(self, predictions=replace(self.predictions, wald=True)) if wald else self

@@ -41,7 +41,10 @@ class Concordance:
 
 def concordance(names: Sequence[str], truth: Ints, given: Ints, sampling: Sampling, missing: str) -> Concordance:
     """`truth` and `given` are positions in `names`. The class called `missing` counts like any other."""
-    counts = np.bincount(truth * len(names) + given, minlength=len(names) ** 2).reshape(len(names), -1)
+    cell = truth * len(names) + given
+    counts = np.bincount(cell, minlength=len(names) ** 2).reshape(len(names), -1)
+    cell, sampling = sampling.pooled(cell)
+    truth, given = np.divmod(cell, len(names))
     used = np.flatnonzero(counts.any(axis=0) | counts.any(axis=1))
     present = np.array(names)[given] != missing
 

@@ -110,14 +110,15 @@ class Predictions:
         An interval that also covers theirs keeps its coverage, as Agresti and Coull's does for a proportion.
         """
         sampling = self.sampling
-        rarer = min(len(self.cases), sampling.size - len(self.cases))
+        rarer = round(min(self.events, self.non_events)) if sampling.is_simple else int(self.has_both_outcomes)
         if rarer and not sampling.is_simple:
             rarer = round(min(map(sampling.effective_size, (self.outcome, ~self.outcome))))
         if self.wald or not 0 < rarer < ENOUGH_FOR_WALD:
             return []
         risk = np.clip(self.risk, 1e-6, 1 - 1e-6)
         # Where a row stands for many patients, and among the highest risks.
-        places = ((True, np.sqrt(risk) * self.mass**2), (True, risk**3), (False, np.sqrt(1 - risk) * self.mass**2))
+        heavy, copies = sampling.squared_mass, 1 if sampling.copies is None else sampling.copies
+        places = ((True, np.sqrt(risk) * heavy), (True, risk**3 * copies), (False, np.sqrt(1 - risk) * heavy))
         return [self._with_one_more(outcome, shares) for outcome, shares in places]
 
     def _with_one_more(self, outcome: bool, shares: Floats) -> "Predictions":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.special import pdtr, xlogy
 
 from chart2model.errors import DataError
@@ -44,9 +45,8 @@ class Ratios:
             residuals = sampling.mass * (predictions.outcome - risk)
             together = totals_by(np.unique(pairs, return_inverse=True)[1], residuals)
             variance *= max(float(together @ together) / max(float(residuals @ residuals), 1e-300), 1)
-        counts = [
-            np.bincount(np.unique(pairs[predictions.outcome == side]) % size, minlength=size) for side in (True, False)
-        ]
+        sides = (pairs[predictions.outcome == side] for side in (True, False))
+        counts = [np.bincount(pl.Series(side).unique().to_numpy() % size, minlength=size) for side in sides]
         return cls(list(names), observed, expected, variance, np.column_stack(counts))
 
     @property

@@ -9,9 +9,7 @@ from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats
 from chart2model.fitting.quantiles import quantiles, quantiles_of_sorted
 from chart2model.fitting.sampling import Sampling
-from chart2model.metrics.assessment import as_metrics
 from chart2model.metrics.concordance import Concordance
-from chart2model.metrics.disclosure import curve_thresholds
 from chart2model.metrics.evaluation import DEFAULT_THRESHOLDS, Evaluation, Performance
 from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow
 from chart2model.metrics.metric import Statistic
@@ -63,19 +61,19 @@ class SurvivalEvaluation(Evaluation):
 
     @cached_property
     def performance(self) -> Performance:
-        timed, observed = self.timed, self.timed.observed
-        everyone, curve = Predictions.of(observed.cases, timed.risk, self.sampling), HazardCurve(timed)
+        return self._performance_with(self._smooth_calibration, self._other_statistics)
+
+    def _smooth_calibration(self) -> SmoothCalibration:
+        timed = self.timed
+        everyone, curve = Predictions.of(timed.observed.cases, timed.risk, self.sampling), HazardCurve(timed)
         at = np.unique(quantiles_of_sorted(everyone.risk, np.linspace(0, 1, 41)))
         at = np.union1d(at, np.linspace(at[0], at[-1], 40))
-        smooth = SmoothCalibration(everyone, ShiftedCurve(at, curve(at), curve), curve.covariance(at))
+        return SmoothCalibration(everyone, ShiftedCurve(at, curve(at), curve), curve.covariance(at))
+
+    def _other_statistics(self) -> dict[str, Statistic]:
+        timed, observed = self.timed, self.timed.observed
         to_horizon = Concordance(observed.harrell_pairs(observed.cases), timed.rank, self.sampling).statistic
-        others = {"c_harrell_to_horizon": to_horizon, "royston_d": timed.royston_d(), "observed_risk": observed.risk}
-        return Performance(
-            as_metrics(self.statistics) | smooth.metrics | as_metrics(others | self.comparison),
-            smooth,
-            self.at_thresholds(curve_thresholds(self.predictions)),
-            replace(self.at_thresholds(np.unique(self.at)), only_flagged_known=self.only_flagged_known),
-        )
+        return {"c_harrell_to_horizon": to_horizon, "royston_d": timed.royston_d(), "observed_risk": observed.risk}
 
     def at_thresholds(self, thresholds: Floats) -> Thresholds:
         """Net benefit takes the risk among those flagged from their own Kaplan-Meier curve, as `dcurves` does."""

@@ -1,6 +1,6 @@
-"""A predictor's values, stored once each."""
+"""A predictor's values, dense or sparse."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -8,39 +8,67 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chart2model.cores import cached_property
 from chart2model.fitting.arrays import Floats, Ints
+from chart2model.fitting.totals import totals_by
 
 
 @dataclass(frozen=True)
 class Column:
-    """Resamples share `distinct`, so knots need no sorting, and a spline is worked out once for each value."""
+    """The values, and on request the same as `distinct[codes]`.
 
-    distinct: Floats  # rising, with NaN last if any value is missing
-    codes: Ints
+    Resamples share `distinct`, so knots need no sorting, and a spline is worked out once for each value.
+    """
+
+    _get_values: Callable[[], Floats]
+    _get_pooled: Callable[[], tuple[Floats, Ints]]
+    may_have_gaps: bool
 
     @classmethod
     def of(cls, values: ArrayLike) -> "Column":
-        return cls(*np.unique(np.asarray(values, dtype=np.float64), return_inverse=True))
+        numbers = np.asarray(values, dtype=np.float64)
+        return cls(lambda: numbers, lambda: np.unique(numbers, return_inverse=True), bool(np.isnan(numbers).any()))
+
+    @classmethod
+    def of_codes(cls, distinct: Floats, codes: Ints) -> "Column":
+        return cls(lambda: distinct[codes], lambda: (distinct, codes), bool(np.isnan(distinct[-1])))
 
     @property
     def values(self) -> Floats:
-        return self.distinct[self.codes]
+        return self._get_values()
 
     @property
-    def may_have_gaps(self) -> bool:
-        return bool(np.isnan(self.distinct[-1]))
+    def distinct(self) -> Floats:
+        """Rising, with NaN last if any value is missing."""
+        return self._pooled[0]
+
+    @property
+    def codes(self) -> Ints:
+        return self._pooled[1]
+
+    @cached_property
+    def _pooled(self) -> tuple[Floats, Ints]:
+        return self._get_pooled()
 
     def take(self, index: Ints) -> "Column":
-        return Column(self.distinct, self.codes[index])
+        return Column(lambda: self.values[index], lambda: (self.distinct, self.codes[index]), self.may_have_gaps)
 
     def tally(self, mass: Floats | None) -> tuple[Floats, Floats]:
         """The values that occur, and the mass of the rows that have each."""
-        totals = np.bincount(self.codes, mass, len(self.distinct))
+        totals = totals_by(self.codes, mass, len(self.distinct))
         present = np.flatnonzero(totals[: len(totals) - self.may_have_gaps] > 0)
-        return self.distinct[present], totals[present].astype(np.float64, copy=False)
+        return self.distinct[present], totals[present]
 
     def filled(self, value: float) -> "Column":
-        return Column(np.append(self.distinct[:-1], value), self.codes) if self.may_have_gaps else self
+        def values() -> Floats:
+            gappy = self.values
+            return np.where(np.isnan(gappy), value, gappy)
+
+        return (
+            Column(values, lambda: (np.append(self.distinct[:-1], value), self.codes), False)
+            if self.may_have_gaps
+            else self
+        )
 
 
 Columns = Mapping[str, Column]
@@ -81,7 +109,7 @@ class WideColumns(Mapping[str, Column]):
         distinct, codes = np.unique(np.append(values, 0), return_inverse=True)
         every = np.full(self.matrix.shape[1], codes[-1], np.min_scalar_type(len(distinct)))
         every[rows] = codes[:-1]
-        return Column(distinct, every)
+        return Column.of_codes(distinct, every)
 
     def __iter__(self) -> Iterator[str]:
         return chain(self.dense, self.places)

@@ -38,7 +38,10 @@ def effects_of(model: Model, rows: Rows, importance: Mapping[str, float]) -> lis
     effects = []
     for name in list(importance)[:MOST_EFFECTS]:
         at = grid(rows, rows.predictors[name])
-        columns = {each.name: Column(np.array([each.typical]), np.zeros(len(at), np.intp)) for each in model.predictors}
+        columns = {
+            each.name: Column.of_codes(np.array([each.typical]), np.zeros(len(at), np.intp))
+            for each in model.predictors
+        }
         predicted = model.risk(columns | {name: Column.of(at)}, len(at)).reshape(len(at), -1).T
         curves = zip(rows.target.levels or [""], predicted, strict=True)
         effects.append(Effect(rows.predictors[name], {label: Curve(at, each, each, each) for label, each in curves}))

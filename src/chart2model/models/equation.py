@@ -48,19 +48,13 @@ class Factor(Document):
         )
 
     def values(self, columns: Columns) -> Floats:
-        column = columns[self.name]
-        x = column.distinct
-        if self.operation == "log" or (self.operation == "^" and not (self.operand >= 0 and self.operand.is_integer())):
-            if (x[column.codes] <= 0).any():
-                raise ModelError(
-                    f'The model takes a logarithm or root of "{self.name}", which has a value of 0 or less.'
-                )
-            x = np.where(x > 0, x, 1)
+        x = columns[self.name].values
+        is_root = self.operation == "^" and not (self.operand >= 0 and self.operand.is_integer())
+        if (self.operation == "log" or is_root) and (x <= 0).any():
+            raise ModelError(f'The model takes a logarithm or root of "{self.name}", which has a value of 0 or less.')
         if self.operation in ("log", "^"):
-            x = np.log(x) if self.operation == "log" else x**self.operand
-        elif self.operation:
-            x = COMPARISONS[self.operation](x, self.operand).astype(np.float64)
-        return x[column.codes]
+            return np.log(x) if self.operation == "log" else x**self.operand
+        return COMPARISONS[self.operation](x, self.operand).astype(np.float64) if self.operation else x
 
     def written(self, predictors: Predictors) -> str:
         predictor = predictors[self.name]

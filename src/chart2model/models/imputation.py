@@ -20,12 +20,14 @@ def fill_value(rows: Rows, name: str) -> float:
     """The median, or the most frequent level. A code that is not recorded is absent."""
     if is_sparse(rows.columns, name):
         return 0.0
-    values, mass = rows.columns[name].tally(rows.sampling.mass)
+    column, sampling = rows.columns[name], rows.sampling
+    is_number = isinstance(rows.predictors[name], Number)
+    if is_number and not column.may_have_gaps and sampling.weight is None and sampling.copies is None:
+        return float(quantiles_of_sorted(np.sort(column.values), [0.5])[0])  # far quicker than a tally
+    values, mass = column.tally(sampling.mass)
     if not len(values):
         return 0.0  # the column is then constant, and drops out of the fit
-    if isinstance(rows.predictors[name], Category):
-        return float(values[mass.argmax()])
-    return float(quantiles_of_sorted(values, [0.5], mass)[0])
+    return float(quantiles_of_sorted(values, [0.5], mass)[0] if is_number else values[mass.argmax()])
 
 
 def may_have_gaps(rows: Rows, name: str) -> bool:
@@ -121,7 +123,7 @@ def multiply_imputed(rows: Rows, fills: Mapping[str, float], count: int, seed: i
         for name, given in zip(gappy, donors, strict=True):
             codes = typical[name].codes.copy()
             codes[gaps[name]] = codes[given]
-            columns[name] = Column(typical[name].distinct, codes)
+            columns[name] = Column.of_codes(typical[name].distinct, codes)
         completed.append(columns)
     return completed
 

@@ -114,11 +114,11 @@ class Model(Part, _Heading):
     def risk(self, columns: Columns, size: int) -> Floats:
         return self.apply({predictor.name: predictor for predictor in self.predictors}, columns, size)
 
-    def classes(self, columns: Columns, size: int) -> Floats | None:
+    def classes(self, columns: Columns, risk: Floats) -> Floats | None:
         if self.threshold is not None:
-            return (self.risk(columns, size) >= self.threshold).astype(np.float64)
+            return (risk >= self.threshold).astype(np.float64)
         predictors = {predictor.name: predictor for predictor in self.predictors}
-        return self.parameters.classes(predictors, filled(columns, self.fill), size)
+        return self.parameters.classes(predictors, filled(columns, self.fill), len(risk))
 
     def margin(self, columns: Columns, size: int) -> Floats | None:
         predictors = {predictor.name: predictor for predictor in self.predictors}

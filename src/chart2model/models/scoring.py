@@ -175,10 +175,11 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
         columns[predictor.name] = values
     imputed = {name: np.isnan(values) for name, values in columns.items() if model.parameters.method != "rule"}
     stored = {name: Column.of(values) for name, values in columns.items()}
+    risk = model.risk(stored, len(table))
     return Scores(
         model.outcome,
-        model.risk(stored, len(table)),
-        model.classes(stored, len(table)),
+        risk,
+        model.classes(stored, risk),
         model.margin(stored, len(table)),
         _only_raised(imputed),
         _only_raised(outside),

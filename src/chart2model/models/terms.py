@@ -72,7 +72,9 @@ class Expansion:
         x = np.empty((1 + sum(widths), size))
         x[0] = 1
         for term, block in zip(terms, np.split(x[1:], np.cumsum(widths)[:-1]) if terms else (), strict=True):
-            if len(term) == 1:
+            if self._is_plain(term):
+                block[0] = columns[term[0]].values
+            elif len(term) == 1:
                 column = columns[term[0]]
                 self.basis(term[0], column.distinct).take(column.codes, axis=1, out=block, mode="clip")
             elif len(block):
@@ -85,9 +87,17 @@ class Expansion:
         It is summed column by column, because a matrix product rounds a row differently according to its neighbours.
         """
         column = columns[term[0]]
+        if self._is_plain(term):
+            [coefficient] = coefficients
+            return coefficient * column.values
         parts = self.basis(term[0], column.distinct) if len(term) == 1 else self._products(term, columns)
         total = reduce(np.add, (coefficient * part for coefficient, part in zip(coefficients, parts, strict=True)))
         return total[column.codes] if len(term) == 1 else total
+
+    def _is_plain(self, term: Term) -> bool:
+        name = term[0]
+        is_bent = name in self.knots or name in self.polynomials
+        return len(term) == 1 and isinstance(self.predictors[name], Number) and not is_bent
 
     def _products(self, term: Term, columns: Columns) -> list[Floats]:
         bases = (self.basis(name, columns[name].distinct).take(columns[name].codes, axis=1) for name in term)

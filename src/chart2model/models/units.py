@@ -27,8 +27,11 @@ def sign_of_other_units(predictor: Number, values: Floats) -> str | None:
     if outside == len(values) > 2 or (outside >= SEVERAL and outside > len(values) / 2):
         return beyond
     # A wide range can swallow a change of units, as from kilograms to pounds, but the median still moves.
+    beyond_the_usual = max(np.count_nonzero(values < fifth), np.count_nonzero(values > ninety_fifth))
+    if len(values) < SEVERAL or 2 * beyond_the_usual <= len(values):
+        return None
     new_lower, median, new_upper = np.quantile(values, [0.25, 0.5, 0.75])
-    if len(values) < SEVERAL or fifth <= median <= ninety_fifth or min(median, typical, upper - lower) <= 0:
+    if min(median, typical, upper - lower) <= 0:
         return None
     factor = median / typical
     size = max(factor, 1 / factor)

@@ -12,7 +12,7 @@ from chart2model.models.column import SparseBlock, take_columns
 from chart2model.models.library import default_library
 from chart2model.models.recipe import Recipe
 from chart2model.models.rows import Rows
-from chart2model.study.file import Study
+from chart2model.study.file import Study, parse_recipe
 from chart2model.study.reader import Reader
 from chart2model.tables.dates import read_dates
 from chart2model.tables.labels import read_groups
@@ -51,12 +51,21 @@ def read_cohort(study: Study, source: "Data | Table", block: SparseBlock | None 
         # The weights describe how the labelled rows were sampled. With the others present, they have no part.
         sampling = Sampling(len(table)) if admitted.left_out else rows.sampling
         rows = replace(rows, everyone=reader.unlabelled(predictors, columns, rows.target, sampling))
-    recipes = reader.recipes or list(default_library(rows, reader.candidates, study.validation.seed))
+    recipes = [_suited(recipe, rows) for recipe in reader.recipes]
+    recipes = recipes or list(default_library(rows, reader.candidates, study.validation.seed))
     if not reader.recipes and study.validation.bootstrap:
         recipes = [recipe for recipe in recipes if recipe.opacity < 2]  # the bootstrap would flatter them
     for recipe in recipes:
         recipe.check_outcome(rows.target.type)
     return Cohort(rows, recipes, table, admitted)
+
+
+def _suited(recipe: Recipe, rows: Rows) -> Recipe:
+    """A `[[model]]` that names no method is read as logistic, since only the data show that the outcome is a number."""
+    given = recipe.model_fields_set
+    if "method" in given or recipe.method != "logistic" or rows.target.type != "continuous":
+        return recipe
+    return parse_recipe(recipe.model_dump(include=given), "linear", "The study")
 
 
 def _years(table: Table, name: str) -> Ints:

@@ -54,7 +54,7 @@ class RecipeEstimator(BaseEstimator):  # type: ignore[misc]
         names, size = list(block.names) if block else frame.columns, block.matrix.shape[0] if block else frame.height
         given = {WEIGHT: weight, PATIENT: groups} | columns
         extra = [
-            pl.Series(name, np.asarray(values).tolist(), strict=False)
+            pl.Series(name, _unboxed(np.asarray(values)), strict=False)
             for name, values in given.items()
             if values is not None
         ]
@@ -137,6 +137,11 @@ class RecipeSurvival(RecipeEstimator):
         return c_harrell(
             np.where(status == 2, np.inf, time), status == 1, self.predict(X), weight=sample_weight
         ).estimate
+
+
+def _unboxed(values: Any) -> Any:
+    """polars reads a list of Python objects, but not an array of them."""
+    return values.tolist() if values.dtype == object or values.ndim != 1 else values
 
 
 def _as_frame(x: Any) -> tuple[pl.DataFrame, SparseBlock | None]:

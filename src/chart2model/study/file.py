@@ -87,9 +87,10 @@ def parse_study(document: dict[str, Any], source: str) -> Study:
     outcome = parts["outcome"]
     kind = "time-to-event" if outcome.time else outcome.type or ("ordinal" if outcome.levels else None)
     usual = REGRESSIONS[kind or "binary"].model_fields["method"].default
-    parts["model"] = [_parse_recipe(each, usual, source) for each in (models if isinstance(models, list) else [models])]
+    parts["model"] = [parse_recipe(each, usual, source) for each in (models if isinstance(models, list) else [models])]
     # A method that suits only one type of outcome says which this is.
-    only = [recipe.outcomes[0] for recipe in parts["model"] if len(recipe.outcomes) == 1]
+    named = [recipe for recipe in parts["model"] if kind or "method" in recipe.model_fields_set]
+    only = [recipe.outcomes[0] for recipe in named if len(recipe.outcomes) == 1]
     if only and not outcome.time and not outcome.type and only[0] != "time-to-event":
         parts["outcome"] = _parse(OutcomeSection, document["outcome"] | {"type": only[0]}, source, "outcome")
     for recipe in parts["model"]:
@@ -98,7 +99,7 @@ def parse_study(document: dict[str, Any], source: str) -> Study:
     return _parse(Study, document | parts, source, "")
 
 
-def _parse_recipe(section: Any, usual: str, source: str) -> Recipe:
+def parse_recipe(section: Any, usual: str, source: str) -> Recipe:
     if isinstance(section, Recipe):
         return section
     if hasattr(section, "predict_proba"):

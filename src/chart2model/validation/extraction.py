@@ -95,7 +95,7 @@ def compare(
         )
     else:
         names, truth, given = _classes(whole, reference, extracted)
-        judged = np.array(names)[truth] != MISSING
+        judged = (np.array(names) != MISSING)[truth]
     if judged.sum() < 2:
         raise DataError(f'{whole.source}, column "{reference}" has fewer than two values to compare with.')
     table = whole.filter(pl.Series(judged))

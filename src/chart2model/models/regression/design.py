@@ -32,11 +32,11 @@ class Regression:
         self.x -= self.centres[:, None]
 
     def fit(self, terms: Sequence[Term], start: Floats | None = None) -> "TermFit":
-        """`start` has a coefficient for every column of the whole design."""
-        terms = tuple(term for term in self.terms if term in terms)
+        """`start` has a row for each equation, with a coefficient for every column of the whole design."""
+        terms = tuple(filter(set(terms).__contains__, self.terms))
         columns = np.concatenate([[0] * self.family.has_intercept, *(self.blocks[t] for t in terms)]).astype(np.intp)
         x = self.x if len(columns) == len(self.x) else self.x[columns]
-        fit = self.family.fit(x, None if start is None else start[columns])
+        fit = self.family.fit(x, None if start is None else start[:, columns].ravel())
         if not fit.converged:
             raise FitError("The regression did not converge. Look for extreme values, or use fewer predictors.")
         return TermFit(self, terms, columns[fit.estimable], fit)
@@ -107,7 +107,7 @@ class TermFit:
         dropped = self.positions(*(term for term in self.terms if term not in terms))
         start, covariance = self.plain.estimates, self.plain.model_covariance
         start = start - covariance[:, dropped] @ np.linalg.solve(covariance[np.ix_(dropped, dropped)], start[dropped])
-        return self.regression.fit(terms, self.spread(start)[0])
+        return self.regression.fit(terms, self.spread(start))
 
     def design_effect(self, positions: Ints) -> float:
         """Rao and Scott's mean design effect, by which a chi-square for these coefficients is divided."""

@@ -73,7 +73,8 @@ class Estimation:
         return family.parameters(equations, linears, others)
 
     def model(self, fill: Mapping[str, float], shrinkage: float, with_imputer: bool) -> Model:
-        used = {name: value for name, value in fill.items() if any(name in term for term in self.terms)}
+        kept = {name for term in self.terms for name in term}
+        used = {name: value for name, value in fill.items() if name in kept}
         model = as_model(self.family.rows, used, self.parameters(shrinkage))
         if not with_imputer or not used:
             return model

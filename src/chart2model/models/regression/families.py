@@ -146,9 +146,6 @@ class Unordered(Family):
     def likelihood(self, x: Floats, offset: Floats | None = None) -> Objective:
         return Multinomial(x, self.rows.groups, len(self.rows.target.levels), self.rows.sampling.mass)
 
-    def fit(self, x: Floats, start: Floats | None = None) -> Fit:
-        return super().fit(x)  # a start covers one equation only
-
     def parameters(self, equations: list[dict[str, Any]], linears: list[Floats], others: Floats) -> Parameters:
         each = (saved.LogisticParameters(**equation) for equation in equations)
         return saved.MultinomialParameters(equations=dict(zip(self.rows.target.levels[1:], each, strict=True)))

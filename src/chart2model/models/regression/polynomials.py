@@ -37,7 +37,8 @@ def deviances(fit: TermFit, term: Term, shape: Polynomial) -> dict[Powers, float
     def deviance(powers: Powers) -> float:
         basis: Floats = shape.model_copy(update={"powers": powers}).basis(column.distinct)[:, column.codes]
         basis -= (basis @ sampling.mass / sampling.rows)[:, None]
-        start = None if others.separated else np.append(others.plain.coefficients, np.zeros(len(basis)))
+        known = others.spread(others.plain.estimates)[:, others.columns]
+        start = None if others.separated else np.pad(known, ((0, 0), (0, len(basis)))).ravel()
         candidate = regression.family.fit(np.vstack([x, basis]), start)
         return -2 * candidate.loglik if candidate.converged and candidate.estimable.all() else math.inf
 

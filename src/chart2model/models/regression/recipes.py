@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from chart2model.errors import FitError
+from chart2model.fitting.arrays import Floats
 from chart2model.fitting.cox import Ties
 from chart2model.models.explanation import Step
 from chart2model.models.imputation import fill_values, filled, multiply_imputed
@@ -71,7 +72,7 @@ class RegressionRecipe(Shaped):
         fill, start = fill_values(rows, names, like is not None), like.warm_start if like else None
         estimation = self._estimate(rows, fill, like is not None, start)
         full, shrinkage = estimation.full, 1.0
-        estimates = dict(zip(full.regression.names, full.spread(full.plain.estimates)[0], strict=True))
+        estimates = dict(zip(full.regression.names, full.spread(full.plain.estimates).T, strict=True))
         if self.shrink == "heuristic":
             shrinkage = estimation.heuristic_shrinkage()
         elif self.shrink:
@@ -93,7 +94,7 @@ class RegressionRecipe(Shaped):
         )
 
     def _estimate(
-        self, rows: Rows, fill: dict[str, float], resampled: bool, like: dict[str, float] | None
+        self, rows: Rows, fill: dict[str, float], resampled: bool, like: dict[str, Floats] | None
     ) -> Estimation:
         names, family = list(fill), family_of(rows, resampled, getattr(self, "ties", None))
         expansion, terms = Expansion(rows.predictors, self.knots(rows, names)), self.terms(names)
@@ -106,12 +107,13 @@ class RegressionRecipe(Shaped):
         if self.imputations:
             completed = multiply_imputed(rows, fill, self.imputations, self.seed)
         regression = Regression(family, completed[0], expansion, terms)
-        full = regression.fit(terms, np.array([like.get(name, 0) for name in regression.names]) if like else None)
+        zeros = np.zeros(family.equations)
+        full = regression.fit(terms, np.array([like.get(name, zeros) for name in regression.names]).T if like else None)
         first, direction = full, self.select
         if bent := [name for name in self.polynomials if name in fill]:
             together = (self.select, self.criterion) == ("backward", "p-value")
             first, direction = choose_polynomials(full, bent, self.p_value, together), None if together else direction
-        start = None if first.separated else first.spread(first.plain.estimates)[0]
+        start = None if first.separated else first.spread(first.plain.estimates)
         others = (Regression(family, each, first.regression.expansion, terms) for each in completed[1:])
         fits, steps = [first, *(other.fit(first.terms, start) for other in others)], list[Step]()
         if direction:

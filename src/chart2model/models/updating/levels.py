@@ -7,7 +7,7 @@ from scipy.special import chdtrc, log_softmax
 
 from chart2model.errors import FitError
 from chart2model.fitting.arrays import Bools, Floats, Ints
-from chart2model.fitting.newton import Fit, Objective, Values, maximise
+from chart2model.fitting.newton import Fit, Objective, Values, maximise, weighted_gram
 from chart2model.models.model import Model
 from chart2model.models.recalibrated import SUREST, RecalibratedLevels
 from chart2model.models.rows import Rows
@@ -28,8 +28,13 @@ class Tilt(Objective):
         chances = np.exp(logs)
         centred = x - (x * chances).sum(axis=2, keepdims=True)
         scores = centred[:, row, self.level].T
-        information = np.einsum("aik,bik,ik->ab", centred, centred, chances * self.mass[:, None])
-        return Values(coefficients, float(self.mass @ logs[row, self.level]), self.mass @ scores, information, scores)
+        return Values(
+            coefficients,
+            float(self.mass @ logs[row, self.level]),
+            self.mass @ scores,
+            lambda: weighted_gram(centred.reshape(len(x), -1), (chances * self.mass[:, None]).ravel()),
+            lambda: scores,
+        )
 
     def estimable(self) -> Bools:
         return np.ones(len(self.x), bool)

@@ -30,13 +30,11 @@ def case_mix_of(rows: Rows, predicted: Floats, names: list[str]) -> dict[str, An
     kept: dict[str, Any] = {}
     for name, values in _variables(rows, names[:MOST_PREDICTORS]).items():
         known = ~np.isnan(values)
-        commonest = np.unique(values[known], return_counts=True)[1].max(initial=0)
-        if (
-            known.sum() >= 4 * FEWEST
-            and not is_small(int(known.sum() - commonest))
-            and not is_small(int(np.count_nonzero(values[known])))
-        ):
-            kept[name] = _mean_and_spread(values[known], rows.sampling.mass[known])
+        values, mass = (values, rows.sampling.mass) if known.all() else (values[known], rows.sampling.mass[known])
+        if len(values) >= 4 * FEWEST:
+            # If all but a handful share one value, it is the median of the first few.
+            exceptions = [np.count_nonzero(values != usual) for usual in (0, np.median(values[: 2 * FEWEST - 1]))]
+            kept |= {} if is_small(np.array(exceptions)).any() else {name: _mean_and_spread(values, mass)}
     if not rows.target.is_risk:
         return {"predictors": kept}
     mass = rows.sampling.mass
@@ -65,8 +63,8 @@ def _variables(rows: Rows, names: list[str]) -> dict[str, Floats]:
 
 
 def _mean_and_spread(values: Floats, mass: Floats) -> tuple[float, float]:
-    mean = float(np.average(values, weights=mass))
-    spread = float(np.sqrt(np.average((values - mean) ** 2, weights=mass)))
+    mean = float(mass @ values / mass.sum())
+    spread = float(np.sqrt(mass @ (values - mean) ** 2 / mass.sum()))
     return rounded_within(mean, spread, 3), rounded(spread, 3)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from chart2model.cores import cached_property
+from chart2model.cores import cached_property, side_by_side
 from chart2model.errors import DataError
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
@@ -117,11 +117,12 @@ class Group:
 def measured(
     grouping: Grouping, rows: Rows, predicted: Floats, threshold: float | None = None, wald: bool = False
 ) -> list[Group]:
-    return [
-        Group.of(name, rows.take(index), predicted[index], threshold, wald)
-        for name, index in grouping.members()
-        if len(index)
-    ]
+    def one(member: tuple[str, Ints]) -> Group:
+        name, index = member
+        return Group.of(name, rows.take(index), predicted[index], threshold, wald)
+
+    members = [(name, index) for name, index in grouping.members() if len(index)]
+    return list(side_by_side(one, members, len(rows) // len(members)))
 
 
 def hidden_groups(groups: Sequence[Group]) -> Bools:
