@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from chart2model.features.definitions import FOREVER, CohortRule, Criterion
+from chart2model.features.definitions import CohortRule, Criterion
 from chart2model.features.episodes import supplies
 from chart2model.features.evidence import Evidence
 from chart2model.features.job import Job
+from chart2model.features.selections import FOREVER
 from chart2model.features.standard import age
 from chart2model.features.windowed import tally
 from chart2model.features.windows import INDEX, Timeline, day

@@ -8,7 +8,9 @@ import polars as pl
 from chart2model.errors import DataError, counted
 from chart2model.records import cells
 from chart2model.records.folder import renamed
+from chart2model.records.spelling_of_ids import loosely, refuse_respelled
 from chart2model.records.store import Records
+from chart2model.records.systems import ROUNDED
 from chart2model.tables.read import Data, read_table
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
@@ -52,6 +54,8 @@ def read_listed(data: Data, settings: ReadSettings, columns: Mapping[str, str], 
         keys = keys.with_columns(index_date=cells.dates(table, "index_date"))
     for column in keys:
         table.refuse(column.name, column.is_null(), "an empty cell", "Fill it in, or remove the row.")
+    rounded = keys["patient_id"].str.contains(ROUNDED)
+    table.refuse("patient_id", rounded, "an id that a spreadsheet has rounded", "Export the ids again, as text.")
     first = keys.select(pl.struct(pl.all()).is_first_distinct()).to_series()
     return Listed(keys.filter(first), table, first, keys)
 
@@ -70,9 +74,12 @@ def locate(listed: Listed, records: Records) -> tuple[pl.DataFrame, list[str]]:
             )
         found = by_others
         remarks.append(f"The ids in {source} were matched to the patients' source identifiers.")
+    if not remarks and found.height < rows.height:
+        unmatched = rows.join(found, on="order", how="anti")["patient_id"]
+        refuse_respelled(source, unmatched, found["patient"], loosely(ids["patient_id"]))
     if found.is_empty():
         raise DataError(
-            f"None of the patients in {source} is in {records.name}. Ids are compared as text, so leading zeros count."
+            f"None of the patients in {source} is in {records.name}. Check that both use the same kind of id."
         )
     if listed.repeats:
         remarks.append(

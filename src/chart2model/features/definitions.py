@@ -1,39 +1,17 @@
 """What a study says about its cohort, features and outcome. A saved model carries the same documents."""
 
 import datetime
-import math
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from chart2model.records.code_lists import split_code
+from chart2model.features.selections import FOREVER, Codes, Duration, Purpose, Selection, Span, Windowed, rising
 from chart2model.records.section import OneOrMore, Section
 from chart2model.records.source import RecordSettings
 from chart2model.tables.settings import Limits
 
-FOREVER = 4_000_000  # days; stands for TOML's inf, which JSON lacks
+MOST_FEATURES, MOST_WINDOWS = 200_000, 100  # the second for one set of frequent codes
 
-
-def _finite(days: Any) -> Any:
-    return int(math.copysign(FOREVER, days)) if isinstance(days, int | float) and abs(days) > FOREVER else days
-
-
-def _rising(ends: tuple[Any, Any]) -> tuple[Any, Any]:
-    if ends[0] > ends[1]:
-        raise ValueError("its first number is above its second. Write the lower one first, as in [-365, 0]")
-    return ends
-
-
-def _checked_code(code: str) -> str:
-    split_code(code)
-    return code
-
-
-Days = Annotated[int, BeforeValidator(_finite)]
-Span = Annotated[tuple[Days, Days], AfterValidator(_rising)]
-Codes = OneOrMore[Annotated[str, AfterValidator(_checked_code)]]
-Setting = Literal["inpatient", "emergency", "outpatient", "other"]
-Purpose = Literal["phenotype", "prognosis"]
 Count = Literal["count", "any", "days", "days_since_first", "days_since_last"]
 Value = Literal["first", "last", "min", "max", "mean", "median", "sum", "sd", "change"]
 Summary = Literal[Count, Value, "notes", "episodes", "days_covered"]
@@ -55,87 +33,6 @@ Standard = Literal[
 VALUE_SUMMARIES: tuple[str, ...] = get_args(Value)
 TALLIES = ("count", "days", "notes", "episodes", "days_covered")
 CATEGORIES = ("sex", "race", "ethnicity", "setting", "era", "entry")
-
-
-class Selection(Section):
-    """Which events, and which findings in notes."""
-
-    codes: Codes = Field(default_factory=list)
-    codes_file: str | None = None
-    system: str | None = None  # of the file's codes
-    except_codes: Codes = Field(default_factory=list)
-    descendants: bool = True
-    results: OneOrMore[str] = Field(default_factory=list)
-    settings: OneOrMore[Setting] = Field(default_factory=list)
-
-    terms: OneOrMore[str] = Field(default_factory=list)
-    terms_file: str | None = None
-    mentions: Literal["asserted", "current", "negated", "uncertain", "other_person", "all"] = "asserted"
-    sections: OneOrMore[str] = Field(default_factory=list)
-    measurement: str | None = None
-    risk_factor: str | None = None
-    indicators: OneOrMore[str] = Field(default_factory=list)
-    note_types: OneOrMore[str] = Field(default_factory=list)
-
-    unit: str | None = None
-    conversions: dict[str, float] = Field(default_factory=dict)
-    per: Literal["upper_limit", "year", "note", "1000_words"] | None = None
-    upper_limit: float | None = Field(default=None, gt=0)
-    at_least: float | None = None
-    above: float | None = None
-    at_most: float | None = None
-    below: float | None = None
-
-    gap: int = Field(default=0, ge=0)
-    carry_over: bool = False
-
-    @property
-    def has_threshold(self) -> bool:
-        return any(each is not None for each in (self.at_least, self.above, self.at_most, self.below))
-
-    @property
-    def uses_values(self) -> bool:
-        return self.has_threshold
-
-    @property
-    def uses_notes(self) -> bool:
-        return bool(self.terms or self.terms_file or self.measurement or self.risk_factor)
-
-    @property
-    def finds_something(self) -> bool:
-        return bool(self.codes or self.codes_file or self.uses_notes)
-
-    @model_validator(mode="after")
-    def _is_coherent(self) -> Self:
-        coded, worded = bool(self.codes or self.codes_file), bool(self.terms or self.terms_file)
-        problems = {
-            "a measurement from notes cannot be combined with codes, terms or a risk factor": self.measurement
-            and (coded or worded or self.risk_factor),
-            "terms and risk factors have no values. Count them, or name a measurement": self.uses_values
-            and (worded or self.risk_factor),
-            "unit and conversions are for codes": (self.unit or self.conversions) and not coded,
-            "conversions needs the unit that they convert to": self.conversions and not self.unit,
-            'upper_limit is used only with per = "upper_limit"': self.upper_limit and self.per != "upper_limit",
-            'per = "upper_limit" needs a summary of values, or a threshold such as at_least': self.per == "upper_limit"
-            and not self.uses_values,
-            "results and except_codes need codes": (self.results or self.except_codes) and not coded,
-            "sections and mentions need terms": (self.sections or self.mentions != "asserted") and not worded,
-            "indicators needs a risk_factor": self.indicators and not self.risk_factor,
-        }
-        for problem, present in problems.items():
-            if present:
-                raise ValueError(problem)
-        return self
-
-
-class Windowed(Selection):
-    window: Span | None = None  # by default, all that the study's purpose allows
-    anchor: Literal["index", "admission", "discharge", "stay"] = "index"
-
-    def days(self, purpose: Purpose) -> tuple[int, int]:
-        if self.window or self.anchor == "stay":
-            return self.window or (0, 0)
-        return -FOREVER, 0 if purpose == "prognosis" and self.anchor != "admission" else FOREVER
 
 
 class Feature(Windowed):
@@ -178,10 +75,10 @@ class FrequentCodes(Section):
     every_code: Literal[True]
     systems: OneOrMore[str] = Field(default_factory=list)
     except_codes: Codes = Field(default_factory=list)
-    characters: int | None = Field(default=None, ge=1)  # to which ICD and ATC codes are cut
-    windows: list[Span] = Field(min_length=1)
+    characters: int | None = Field(default=None, ge=1, le=20)  # to which ICD and ATC codes are cut
+    windows: list[Span] = Field(min_length=1, max_length=MOST_WINDOWS)
     summaries: OneOrMore[Literal["count", "any", "days", Value]] = ["count"]  # noqa: RUF012
-    min_patients: int = Field(default=5, ge=1)
+    min_patients: int = Field(default=5, ge=1, lt=2**32)
     most: int | None = Field(default=None, ge=1)
 
 
@@ -197,12 +94,12 @@ class Criterion(Windowed):
 class CohortRule(Section):
     entry: Annotated[list[Entry], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)] = []  # noqa: RUF012
     episodes: Literal["first", "every"] = "first"
-    washout: int = Field(default=0, ge=0)
-    dates: Annotated[tuple[datetime.date, datetime.date], AfterValidator(_rising)] | None = None
+    washout: Duration = 0
+    dates: Annotated[tuple[datetime.date, datetime.date], AfterValidator(rising)] | None = None
     age: Span | None = None
     sex: Literal["female", "male"] | None = None
-    observed_before: int | None = Field(default=None, ge=0)
-    observed_after: int | None = Field(default=None, ge=0)
+    observed_before: Duration | None = None
+    observed_after: Duration | None = None
     include: list[Criterion] = Field(default_factory=list)
     exclude: list[Criterion] = Field(default_factory=list)
 
@@ -220,7 +117,7 @@ class Outcome(Selection):
     """An outcome that is read from the records: an event within a window, or the time to it."""
 
     window: Span | None = None
-    horizon: float | None = Field(default=None, gt=0)
+    horizon: float | None = Field(default=None, gt=0, le=FOREVER)
     death: Literal["competes", "censors", "counts"] = "competes"
     until: datetime.date | None = None
     incomplete: Literal["drop", "no event"] | None = None
@@ -237,15 +134,13 @@ class Outcome(Selection):
 class Definitions(Section):
     purpose: Purpose = "phenotype"
     cohort: CohortRule = Field(default_factory=CohortRule)
-    features: dict[str, Feature] = Field(default_factory=dict)
+    features: dict[str, Feature] = Field(default_factory=dict, max_length=MOST_FEATURES)
     frequent: dict[str, FrequentCodes] = Field(default_factory=dict)
     outcome: Outcome | None = None
     limits: Limits = "limit"
     # Only in a saved model:
     reading: RecordSettings | None = None
-    usual: dict[str, float] = Field(
-        default_factory=dict
-    )  # roughly, the share of rows in which a feature found something
+    usual: dict[str, float] = Field(default_factory=dict)  # roughly, the share of rows in which each found something
 
     def selections(self) -> dict[str, Selection]:
         """By where each stands in the study file."""

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
+from chart2model.cores import usable_cores
 from chart2model.errors import StudyError
 from chart2model.records.spark import on_spark
-from chart2model.text.sharing import usable_cores
 
 Engine = Literal["local", "spark"]
 Progress = Callable[[str, int, int], None]

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from chart2model.features.definitions import Selection, Windowed
+from chart2model.cores import cached_property
+from chart2model.features.episodes import spans
 from chart2model.features.job import Job
 from chart2model.features.note_findings import findings
+from chart2model.features.pairing import paired
+from chart2model.features.selections import FOREVER, Selection, Windowed
 from chart2model.features.summaries import Array, passes, possible_range
 from chart2model.features.values import DIGITS, converted
 from chart2model.records.frames import EVENTS, Shard, completed
@@ -91,15 +93,12 @@ class Evidence:
             for each in wanted
             if isinstance(each, Windowed) and each.anchor == "index" and not each.measurement
         ]
-        near = (
-            notes.select("patient", "date")
-            .with_row_index()
-            .join(self.rows.select("patient", "index_date"), on="patient")
-        )
-        if len(windows) == len(wanted):
-            day = pl.col("date").to_physical() - pl.col("index_date").to_physical()
-            near = near.filter(day.is_between(min(start for start, _ in windows), max(end for _, end in windows)))
-        return notes[near["index"].unique().sort()]
+        if len(windows) < len(wanted):
+            windows = [(-FOREVER, FOREVER)]
+        index, (starts, ends) = pl.col("index_date").to_physical(), zip(*windows, strict=True)
+        reach = self.rows.select("patient", start=index + min(starts), end=index + max(ends))
+        bounds = spans(reach, "patient").rename({"start": "first", "end": "last"})
+        return notes[pl.concat(paired(notes.select("patient", "date").with_row_index(), bounds))["index"].sort()]
 
 
 def ranges(found: pl.DataFrame) -> tuple[Array, Array]:

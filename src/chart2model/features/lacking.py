@@ -3,8 +3,9 @@
 import logging
 
 from chart2model.errors import ModelError, counted, suggestion
-from chart2model.features.definitions import Definitions, Selection, Windowed
+from chart2model.features.definitions import Definitions
 from chart2model.features.note_findings import matching_types
+from chart2model.features.selections import Selection, Windowed
 from chart2model.records.catalogue import Catalogue
 from chart2model.records.store import Records
 

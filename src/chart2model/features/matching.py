@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from chart2model.errors import DataError
-from chart2model.features.definitions import Selection
+from chart2model.features.selections import Selection
 from chart2model.features.units import Line, conversion, unit_key
 from chart2model.records.catalogue import Catalogue
 

@@ -1,14 +1,16 @@
 """Reads a shard's notes once, for every term, measurement and risk factor that a study asks for."""
 
+import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from chart2model.errors import StudyError, suggestion
-from chart2model.features.definitions import Selection
+from chart2model.features.selections import Selection
 from chart2model.records.cells import comparators
 from chart2model.tables.batches import batched_by_size
 from chart2model.tables.table import fold
@@ -43,8 +45,8 @@ def of_types(notes: pl.DataFrame, note_types: Sequence[str]) -> pl.DataFrame:
 
 
 def matching_types(present: Sequence[str] | pl.Series, wanted: Sequence[str]) -> list[str]:
-    pattern = "|".join(".*".join(map(re.escape, fold(each).split("*"))) for each in wanted)
-    return [each for each in present if re.fullmatch(pattern, fold(each))]
+    patterns = ["*".join(map(glob.escape, fold(each).split("*"))) for each in wanted]
+    return [each for each in present if any(fnmatchcase(fold(each), pattern) for pattern in patterns)]
 
 
 def findings(notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: str | None) -> dict[str, pl.DataFrame]:

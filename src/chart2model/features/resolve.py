@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from chart2model.errors import StudyError
-from chart2model.features.definitions import Definitions, Feature, Selection
+from chart2model.features.definitions import MOST_FEATURES, Definitions, Feature
+from chart2model.features.selections import Selection
 from chart2model.records.code_lists import read_code_list, split_code
 from chart2model.records.vocabulary import Vocabulary
 
@@ -20,6 +21,8 @@ def with_files_read(definitions: Definitions, folder: Path) -> Definitions:
             continue
         for concept, terms in _terms(folder / feature.concepts).items():
             features[f"{name}:{concept.replace('*', '')}"] = feature.changed(concepts=None, terms=terms, label=None)
+    if len(features) > MOST_FEATURES:
+        raise StudyError(f"The concepts make {len(features):,} features, and the limit is {MOST_FEATURES:,}.")
     definitions = definitions.changed(features=features)
     return definitions.with_selections(
         {key: files_read(each, folder) for key, each in definitions.selections().items()}

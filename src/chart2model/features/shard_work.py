@@ -1,15 +1,18 @@
 """The shard function. A local pool and Spark only decide where and when it runs."""
 
 import json
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
 
 from chart2model.features.cohort import cohort_rows
+from chart2model.features.entries import Piece, write_entries
 from chart2model.features.evidence import Evidence
-from chart2model.features.frequent import entries
 from chart2model.features.job import Job
 from chart2model.features.outcomes import outcome_columns
 from chart2model.features.standard import standard
@@ -48,11 +51,12 @@ def _fill(job: Job, number: int, folder: Path) -> None:
         )
     pl.DataFrame(columns).write_ipc(folder / "rows.arrow")
     for position, codes in enumerate(job.code_sets.values()):
-        patients, pieces = entries(codes, rows, shard.events, job.is_prognosis, definitions.limits)
-        np.save(folder / f"{position}-patients.npy", patients)
-        paths = [folder / f"{position}-{part}" for part in ENTRY_TYPES]
-        with paths[0].open("wb") as row, paths[1].open("wb") as column, paths[2].open("wb") as data:
-            for piece in pieces:
-                for file, array, kind in zip((row, column, data), piece, ENTRY_TYPES.values(), strict=True):
-                    file.write(array.astype(kind, copy=False).data)
+        with ExitStack() as stack:
+            files = [stack.enter_context((folder / f"{position}-{part}").open("wb")) for part in ENTRY_TYPES]
+            np.save(folder / f"{position}-patients.npy", write_entries(codes, timeline, partial(_append, files)))
     (folder / "steps.json").write_text(json.dumps(steps), encoding="utf-8")
+
+
+def _append(files: Sequence[IO[bytes]], piece: Piece) -> None:
+    for file, array, kind in zip(files, piece, ENTRY_TYPES.values(), strict=True):
+        file.write(array.astype(kind, copy=False).data)

@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.lib import format as npy
 
+from chart2model.cores import cached_property
 from chart2model.features.definitions import VALUE_SUMMARIES, Feature
 from chart2model.features.frequent import CodeSet
 from chart2model.features.shard_work import ENTRY_TYPES

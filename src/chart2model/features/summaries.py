@@ -1,13 +1,13 @@
 """Summaries of grouped events, on plain arrays. None depends on the order of the events within a group."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chart2model.features.definitions import Selection
+from chart2model.cores import cached_property
+from chart2model.features.selections import Selection
 
 Array = NDArray[Any]
 SECONDS_IN_A_DAY = 86_400

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from chart2model.errors import StudyError
-from chart2model.features.definitions import Codes, Definitions, Selection
+from chart2model.features.definitions import Definitions
+from chart2model.features.selections import Codes, Selection
 from chart2model.records.catalogue import Catalogue
 from chart2model.records.code_lists import patterns
 from chart2model.records.opening import is_url
@@ -26,7 +27,7 @@ Kind = TypeVar("Kind", bound=Selection)
 class Addition(Section):
     codes: Codes = Field(default_factory=list)
     terms: OneOrMore[str] = Field(default_factory=list)
-    conversions: dict[str, float] = Field(default_factory=dict)
+    conversions: dict[str, PositiveFloat] = Field(default_factory=dict)
     upper_limit: float | None = Field(default=None, gt=0)
     absent: bool = False  # the site really has no such events
 

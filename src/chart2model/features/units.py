@@ -48,12 +48,12 @@ def unit_key(unit: str) -> str:
     >>> unit_key("[IU] / L"), unit_key("µmol/L")
     ('iu/l', 'umol/l')
     """
-    return re.sub(r"[\s\[\]]|\{.*?\}", "", unit.lower()).replace("µ", "u").replace("μ", "u")
+    return re.sub(r"[\s\[\]]|\{[^{}]*\}", "", unit.lower()).replace("µ", "u").replace("μ", "u")
 
 
 def _measure(key: str, loinc: Collection[str]) -> tuple[tuple[str, ...], float] | None:
     top, _, bottom = key.partition("/")
-    power = re.fullmatch(r"x?10[*^e](\d+)", top)
+    power = re.fullmatch(r"x?10[*^e](\d\d?)", top)
     over, under = ("", 10.0 ** int(power[1])) if power else UNITS.get(top), UNITS.get(bottom)
     if over is None or under is None:
         return None

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from chart2model.features.definitions import VALUE_SUMMARIES, Feature, Windowed
+from chart2model.features.definitions import VALUE_SUMMARIES, Feature
 from chart2model.features.episodes import spans, supplies
 from chart2model.features.evidence import Evidence, ranges
 from chart2model.features.note_findings import of_types
+from chart2model.features.selections import FOREVER, Windowed
 from chart2model.features.summaries import Array, Groups, passes
 from chart2model.features.values import one_number
 from chart2model.features.windows import INDEX, Timeline, day
@@ -36,53 +37,62 @@ def groups_of(pairs: pl.DataFrame, key: str = "row") -> Groups:
     return Groups(pairs[key].to_numpy(), pairs.select(day("date") - INDEX).to_series().to_numpy(), second, value)
 
 
-def spread(keys: Array | pl.Series, values: Array | pl.Series, size: int, otherwise: float) -> Array:
-    column = np.full(size, otherwise, np.float64)
-    column[np.asarray(keys)] = np.asarray(values)
-    return column
-
-
 def tally(timeline: Timeline, found: pl.DataFrame, window: Windowed, summary: str) -> Array:
     """A count for each row."""
-    groups = groups_of(timeline.within(found, timeline.bounds(window)).sort("row"))
-    return spread(groups.keys, groups.summary(summary), len(timeline), 0)
+    found = found.select(pl.col("^(patient|date|latest_date|known_date)$"))
+    column = np.zeros(len(timeline))
+    for pairs in timeline.within(found if summary == "count" else found.unique(), timeline.bounds(window)):
+        groups = groups_of(pairs.sort("row"))
+        column[groups.keys] = groups.summary(summary)
+    return column
 
 
 def summarised(timeline: Timeline, evidence: Evidence, where: str, feature: Feature) -> Array:
     """The columns of a batch of features, end to end. NaN where there is no answer."""
-    size, summary, bounds = len(timeline) * len(evidence.batches[where]), feature.summary, timeline.bounds(feature)
+    summary = feature.summary
     if summary in OF_EPISODES:
-        return _of_episodes(timeline.known(evidence.certain(where), bounds), bounds, feature)
+        return _of_episodes(timeline, evidence.certain(where), feature)
     found = evidence.of(where)
     if summary in VALUE_SUMMARIES and not feature.has_threshold:
         found = found.with_columns(one_number(pl.col("value"), timeline.job.definitions.limits).alias("value"))
         found = found.drop_nulls("value")
-    pairs = timeline.within(found, bounds).with_columns(
-        cell=pl.col("member").cast(pl.Int64) * len(timeline) + pl.col("row")
-    )
-    pairs = (pairs.unique(["cell", "note"]) if summary == "notes" else pairs).sort("cell")
-    groups, unsure = groups_of(pairs, "cell"), np.zeros(size, bool)
+    needed = {"note": summary == "notes", "second": summary in VALUE_SUMMARIES}
+    needed |= {"value": feature.uses_values, "comparator": feature.has_threshold}
+    found = found.select("patient", "date", "latest_date", "known_date", "member", *filter(needed.get, needed))
+    has_zero = summary in ("count", "any", "days", "notes")
+    column = np.full(len(timeline) * len(evidence.batches[where]), 0 if has_zero else np.nan, np.float64)
+    for pairs in timeline.within(found, timeline.bounds(feature)):
+        pairs = pairs.with_columns(cell=pl.col("member").cast(pl.Int64) * len(timeline) + pl.col("row"))
+        _fill(column, (pairs.unique(["cell", "note"]) if summary == "notes" else pairs).sort("cell"), feature)
+    return column
+
+
+def _fill(column: Array, pairs: pl.DataFrame, feature: Feature) -> None:
+    groups, summary = groups_of(pairs, "cell"), "count" if feature.summary == "notes" else feature.summary
     if feature.has_threshold and summary in VALUE_SUMMARIES:
         with np.errstate(invalid="ignore"):  # a mean of <5 and >9 may be anything
             least, greatest = (replace(groups, value=end).summary(summary) for end in ranges(pairs))
-        return spread(groups.keys, passes(feature, least, greatest), size, np.nan)
+        column[groups.keys] = passes(feature, least, greatest)
+        return
     if feature.has_threshold:
         verdicts = passes(feature, *ranges(pairs))
-        unsure[groups.key[np.isnan(verdicts)]] = summary == "any"
+        if summary == "any":
+            column[groups.key[np.isnan(verdicts)]] = np.nan  # unless another result surely passes
         groups = groups.where(verdicts == 1)
-    has_zero = summary in ("count", "any", "days", "notes")
-    column = spread(
-        groups.keys, groups.summary("count" if summary == "notes" else summary), size, 0 if has_zero else np.nan
-    )
-    return np.where(unsure & (column == 0), np.nan, column)
+    column[groups.keys] = groups.summary(summary)
 
 
-def _of_episodes(pairs: pl.DataFrame, bounds: pl.DataFrame, feature: Feature) -> Array:
-    episodes = spans(supplies(pairs, "row", feature.carry_over), "row", feature.gap).join(bounds, on="row")
-    covered = pl.min_horizontal("end", "last") - pl.max_horizontal("start", "first") + 1
-    overlapping = episodes.select("row", covered=covered).filter(pl.col("covered") > 0)
-    totals = overlapping.group_by("row").agg(total=pl.len() if feature.summary == "episodes" else pl.sum("covered"))
-    return spread(totals["row"], totals["total"], bounds.height, 0)
+def _of_episodes(timeline: Timeline, found: pl.DataFrame, feature: Feature) -> Array:
+    """Supplies from outside the window may reach into it, or bridge a gap."""
+    bounds, column = timeline.bounds(feature), np.zeros(len(timeline))
+    ever = timeline.between(-FOREVER, 0 if timeline.job.is_prognosis else FOREVER)
+    for pairs in timeline.within(found.select("patient", "date", "known_date", "end_date"), ever):
+        episodes = spans(supplies(pairs, "row", feature.carry_over), "row", feature.gap).join(bounds, on="row")
+        covered = pl.min_horizontal("end", "last") - pl.max_horizontal("start", "first") + 1
+        overlapping = episodes.select("row", covered=covered).filter(pl.col("covered") > 0)
+        totals = overlapping.group_by("row").agg(n=pl.len() if feature.summary == "episodes" else pl.sum("covered"))
+        column[totals["row"]] = totals["n"]
+    return column
 
 
 def note_volume(timeline: Timeline, window: Windowed, words: bool) -> Array:
@@ -90,8 +100,10 @@ def note_volume(timeline: Timeline, window: Windowed, words: bool) -> Array:
         pl.col("patient").is_in(timeline.rows["patient"].implode())
     )
     sizes = notes.select("patient", "date", "known_date", size=pl.col("text").str.count_matches(r"\S+") if words else 1)
-    totals = timeline.within(sizes, timeline.bounds(window)).group_by("row").agg(pl.sum("size"))
-    return spread(totals["row"], totals["size"], len(timeline), 0)
+    column = np.zeros(len(timeline))
+    for pairs in timeline.within(sizes, timeline.bounds(window)):
+        column += np.bincount(pairs["row"], pairs["size"], len(column))
+    return column
 
 
 def observed_days(timeline: Timeline, window: Windowed) -> Array:

@@ -1,13 +1,15 @@
 """Where each cohort row's windows lie, and what falls in them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import polars as pl
 
-from chart2model.features.definitions import FOREVER, Windowed
+from chart2model.cores import cached_property
 from chart2model.features.episodes import spans, supplies
 from chart2model.features.job import Job
+from chart2model.features.pairing import paired
+from chart2model.features.selections import FOREVER, Windowed
 from chart2model.records.frames import Shard
 
 INDEX = pl.col("index_date").to_physical()
@@ -72,15 +74,15 @@ class Timeline:
         rows = self.rows if selection.anchor == "index" else self.stay
         return rows.select("row", "patient", "index_date", first=first + before, last=last)
 
-    def known(self, found: pl.DataFrame, bounds: pl.DataFrame) -> pl.DataFrame:
-        """Each row, with all of its patient's findings that the study's purpose lets it see."""
-        pairs = found.join(bounds, on="patient")
-        return pairs.filter(known_by_index()) if self.job.is_prognosis else pairs
+    def within(self, found: pl.DataFrame, bounds: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Some rows at a time, each with the findings in its window that the study's purpose lets it see."""
+        for pairs in paired(found, bounds):
+            if "latest_date" in found.columns and found["latest_date"].count():
+                pairs = pairs.filter((day("latest_date") <= pl.col("last")).fill_null(True))
+            if self.job.is_prognosis and "known_date" in found.columns and found["known_date"].count():
+                pairs = pairs.filter((pl.col("known_date") <= pl.col("index_date")).fill_null(True))
+            yield pairs
 
-    def within(self, found: pl.DataFrame, bounds: pl.DataFrame) -> pl.DataFrame:
-        latest = pl.coalesce("latest_date", "date") if "latest_date" in found.columns else pl.col("date")
-        return self.known(found, bounds).filter(day("date") >= pl.col("first"), latest.to_physical() <= pl.col("last"))
-
-
-def known_by_index() -> pl.Expr:
-    return pl.max_horizontal("date", "known_date") <= pl.col("index_date")
+    def between(self, first: int, last: int) -> pl.DataFrame:
+        """As `bounds`, for days from the index date."""
+        return self.rows.select("row", "patient", "index_date", first=INDEX + first, last=INDEX + last)

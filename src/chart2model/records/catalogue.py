@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from chart2model.cores import cached_property
 from chart2model.errors import suggestion
 from chart2model.records.code_lists import patterns
 from chart2model.records.frames import SETTING, SETTINGS

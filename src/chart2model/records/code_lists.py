@@ -8,9 +8,10 @@ import polars as pl
 
 from chart2model.errors import StudyError
 from chart2model.records import cells
-from chart2model.records.systems import code_key, system_name
+from chart2model.records.systems import ROUNDED, code_key, system_name
 from chart2model.tables.read import WORKBOOKS, format_of, read_table, read_text
 
+LONGEST_CODE, MOST_CODES = 1000, 1_000_000  # characters; in one list
 CODE_COLUMNS = ("code", "concept_code", "concept_id")
 SYSTEM_COLUMNS = ("system", "code_system", "vocabulary_id", "vocabulary")
 
@@ -21,6 +22,8 @@ def split_code(written: str) -> tuple[str, str]:
     >>> split_code("http://loinc.org|3040-3"), split_code("MEDS:LAB//50956//*")
     (('LOINC', '3040-3'), ('MEDS', 'LAB//50956//*'))
     """
+    if len(written) > LONGEST_CODE:
+        raise ValueError(f"a code is over the limit of {LONGEST_CODE:,} characters. Write each code apart")
     if re.match(r"\s*(https?|urn):", written):
         system, _, code = written.rpartition("|" if "|" in written else ":")
     else:
@@ -29,6 +32,8 @@ def split_code(written: str) -> tuple[str, str]:
         raise ValueError(f'"{written}" names no code system. Write it as SYSTEM:code, such as "ICD10:E11*"')
     if "*" in code.strip()[:-1] or code.strip().endswith("%"):
         raise ValueError(f'"{written}" has a wildcard that is not known. Only a * at the end makes a prefix')
+    if re.match(ROUNDED, code.strip()):
+        raise ValueError(f'"{written}" is a code that a spreadsheet has rounded. Save codes as text')
     return system_name(system), code.strip()
 
 
@@ -57,8 +62,8 @@ def read_code_list(path: Path, system: str | None = None) -> list[str]:
         systems = cells.exact_text(table, own).to_list() if own else [default] * len(table)
         listed = [(a or default, b) for a, b in zip(systems, cells.exact_text(table, column), strict=True) if b]
     codes = [code if not own_system or ":" in code else f"{own_system}:{code}" for own_system, code in listed]
-    if not codes:
-        raise StudyError(f"{path.name} lists no codes.")
+    if not codes or len(codes) > MOST_CODES:
+        raise StudyError(f"{path.name} lists {len(codes):,} codes, and a list may have from 1 to {MOST_CODES:,}.")
     try:
         patterns(codes)
     except ValueError as error:

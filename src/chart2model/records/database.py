@@ -15,7 +15,13 @@ from chart2model.records.source import RecordSettings
 from chart2model.tables.table import Table, fold
 
 POSTGRESQL = ("postgresql", "postgres")
-LARGE_AND_FIXED = re.compile("concept|vocabulary|drug_strength|_era$")
+# Unlike information_schema, the catalogue lists materialised views.
+COLUMNS = """select relname::text, relkind::text, attname::text, format_type(atttypid, null)
+from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = relnamespace
+where attnum > 0 and not attisdropped and relkind in ('r', 'p', 'v', 'm', 'f') and has_table_privilege(c.oid, 'select')
+and case when $1 = '' then pg_table_is_visible(c.oid) and nspname <> 'pg_catalog' else nspname = $1 end
+order by relname, attnum"""
+STORED_HERE = ("r", "m")  # kinds of table whose rows carry the number of the transaction that wrote them
 INSTALL = 'A database needs an extra. In your clone, run: pip install ".[database]"'
 
 
@@ -23,12 +29,11 @@ class Database(Tables):
     def __init__(self, connection: Any, name: str, identity: str, schema: str | None, settings: RecordSettings) -> None:
         self.connection, self.name, self.identity, self.settings = connection, name, identity, settings
         self.prefix = f"{_quoted(schema)}." if schema else ""
-        in_schema = "'" + schema.replace("'", "''") + "'" if schema else "any(current_schemas(false))"
-        listed = "select table_name::text, column_name::text, data_type::text from information_schema.columns"
         self.columns: dict[str, dict[str, str]] = {}
-        for frame in self._query(f"{listed} where table_schema = {in_schema}"):
-            for table, column, kind in frame.rows():
-                self.columns.setdefault(table, {})[column] = kind
+        self.kinds: dict[str, str] = {}
+        for frame in self._query(COLUMNS, [schema or ""]):
+            for table, table_kind, column, kind in frame.rows():
+                self.kinds[table], self.columns.setdefault(table, {})[column] = table_kind, kind
         self.spelling = under_our_names({fold(table): table for table in sorted(self.columns)}, settings, name)
         self.names = list(self.spelling)
         if not self.names:
@@ -36,20 +41,19 @@ class Database(Tables):
                 f"{name} has no tables that this user may read. To name a schema, end the URL in ?schema=NAME."
             )
 
-    def _query(self, sql: str) -> Iterator[pl.DataFrame]:
+    def _query(self, sql: str, parameters: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         with self.connection.cursor() as cursor:
-            cursor.execute(sql)
+            cursor.execute(sql, parameters)
             for batch in cursor.fetch_record_batch():
                 yield pl.DataFrame(batch)
 
     def state(self) -> str:
-        """The server adds up a hash of every row, which is far quicker than sending them."""
+        """The server adds up a hash of each row's version or, in a view, of its content."""
         sums = []
-        for name, table in self.spelling.items():
-            hashed = "0" if LARGE_AND_FIXED.search(name) else "sum(hashtextextended(t::text, 0))::text"
-            sums += [
-                part.rows() for part in self._query(f"select count(*), {hashed} from {self.prefix}{_quoted(table)} t")
-            ]
+        for table in self.spelling.values():
+            row = "xmin" if self.kinds[table] in STORED_HERE else "(t.*)"
+            sql = f"select sum(hashtextextended({row}::text, 0))::text from {self.prefix}{_quoted(table)} t"
+            sums += [part.rows() for part in self._query(sql)]
         return digest(self.columns, sums)
 
     def _parts(self, name: str, columns: Sequence[str]) -> Iterator[Table]:
@@ -96,6 +100,7 @@ def open_database(url: str, settings: RecordSettings) -> Iterator[Database]:
         with dbapi.connect(f"postgresql://{parts[4]}/{parts[5]}?{query}") as connection:
             with connection.cursor() as cursor:
                 cursor.execute("set transaction isolation level repeatable read, read only")
+                cursor.execute("set local datestyle = 'ISO'")  # for times that are read as text
             yield Database(connection, name, identity, schema, settings)
     except dbapi.Error as error:
         said = " ".join(str(error).split())

@@ -16,7 +16,7 @@ from chart2model.records.source import Part, RecordSettings, Source
 from chart2model.records.systems import SETTING_OF
 from chart2model.tables.read import format_of
 
-PATIENT = values.target(pl.coalesce("subject", "patient"))
+PATIENT = values.patient(pl.coalesce("subject", "patient"))
 
 
 class Fhir(Source):
@@ -33,14 +33,16 @@ class Fhir(Source):
         for frame in self.resources.of_type(kind):
             status = col("status").fill_null("")
             if "verificationStatus" in frame.columns:
-                status = col("verificationStatus").struct["coding"].list.first().struct["code"]
-                refused = ("refuted",)
+                refused, codes = ("refuted",), pl.element().struct["code"]  # a local code may come first
+                status = col("verificationStatus").struct["coding"].list.eval(codes)
+                status = status.list.filter(pl.element().is_in(["entered-in-error", *refused])).list.first()
             elif "docStatus" in frame.columns:
                 status = pl.when(col("docStatus") == "entered-in-error").then("docStatus").otherwise(status)
             for reason in ("entered-in-error", *refused):
                 frame = self.account.drop(kind, reason, frame, status == reason)
             if "doNotPerform" in frame.columns:
                 frame = self.account.drop(kind, "an order not to give it", frame, col("doNotPerform"))
+                frame = self.account.drop(kind, "only proposed", frame, col("intent") == "proposal")
             yield frame
 
     def patients(self) -> Part:
@@ -80,7 +82,7 @@ class Fhir(Source):
         drugs = pl.concat(
             [pl.DataFrame(schema={"id": pl.String, "code": pl.String})]
             + [frame.select("id", code=values.codings(col("code"))) for frame in self._current("Medication")]
-        )
+        ).drop_nulls("id")
         for name, kind in EVENT_TYPES.items():
             for frame in self._current(name, kind.refused):
                 yield name, self._events(name, kind, frame, drugs)
@@ -127,7 +129,7 @@ class Fhir(Source):
         for frame in self._current("DocumentReference"):
             documents = frame.select(
                 note_id="id",
-                patient_id=values.target(col("subject")),
+                patient_id=values.patient(col("subject")),
                 date=values.last_day(pl.coalesce(col("context").struct["period"].struct["start"], "date")),
                 known_date=values.last_day(col("date")),
                 note_type=values.wording(col("type")),
@@ -178,7 +180,9 @@ def _results(frame: pl.DataFrame) -> dict[str, pl.Series]:
         upper_limit=normal.struct["high"].struct["value"],
         comparator=pl.coalesce(quantity["comparator"], bound[0]),
         result=pl.coalesce(
-            values.wording(col("valueCodeableConcept")), pl.when(bound[1].is_null()).then("valueString")
+            values.wording(col("valueCodeableConcept")),
+            col("valueBoolean").cast(pl.String),
+            pl.when(bound[1].is_null()).then("valueString"),
         ),
     )
     return read.to_dict() | {

@@ -17,6 +17,7 @@ RESULT: dict[str, Any] = {
     "valueInteger": pl.Float64,
     "valueCodeableConcept": CONCEPT,
     "valueString": String,
+    "valueBoolean": pl.Boolean,
     "referenceRange": List(Struct({"high": QUANTITY, "type": CONCEPT})),
 }
 MEDICATION = {
@@ -40,7 +41,7 @@ EVENT_TYPES = {
         "code", ("onsetDateTime", "onsetPeriod", "recordedDate"), "recordedDate", (), {"verificationStatus": CONCEPT}
     ),
     "AllergyIntolerance": EventType(
-        "code", ("onsetDateTime", "recordedDate"), "recordedDate", (), {"verificationStatus": CONCEPT}
+        "code", ("onsetDateTime", "onsetPeriod", "recordedDate"), "recordedDate", (), {"verificationStatus": CONCEPT}
     ),
     "Observation": EventType(
         "code",
@@ -56,10 +57,16 @@ EVENT_TYPES = {
         ("authoredOn",),
         None,
         ("cancelled", "draft"),
-        MEDICATION | {"doNotPerform": pl.Boolean, "dispenseRequest": Struct({"expectedSupplyDuration": QUANTITY})},
+        MEDICATION
+        | {"intent": String, "doNotPerform": pl.Boolean}
+        | {"dispenseRequest": Struct({"expectedSupplyDuration": QUANTITY})},
     ),
     "MedicationDispense": EventType(
-        DRUG, ("whenHandedOver", "whenPrepared"), None, ("cancelled", "declined"), MEDICATION | {"daysSupply": QUANTITY}
+        DRUG,
+        ("whenHandedOver", "whenPrepared"),
+        None,
+        ("cancelled", "declined", "preparation", "in-progress", "on-hold"),
+        MEDICATION | {"daysSupply": QUANTITY},
     ),
     "MedicationAdministration": EventType(
         DRUG, ("effectiveDateTime", "effectivePeriod"), None, ("not-done",), MEDICATION

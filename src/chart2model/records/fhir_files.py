@@ -1,19 +1,25 @@
 """Sorts the lines of a FHIR bulk export by type, and keeps the current version of each resource."""
 
-import io
-import json
+import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from chart2model.errors import DataError, counted
+from chart2model.cores import in_order, usable_cores
+from chart2model.errors import DataError
 from chart2model.records.account import Account
 from chart2model.records.fhir_fields import FIELDS
 from chart2model.tables.read import format_of, text_in_parts
 
 SUFFIXES = (".ndjson", ".jsonl", ".json")
-TYPE = r'"resourceType"\s*:\s*"(\w+)"'
+OPENING = re.compile(r'\{\s*"resourceType"\s*:\s*"(\w+)"')
+LONGEST_LINE = 2**27  # bytes
+DEEPEST = 1024  # polars' own limit
+MOST_THREADS = 4
 
 
 def holds_resources(path: Path) -> bool:
@@ -26,12 +32,11 @@ class Resources:
     def __init__(self, files: list[Path], scratch: Path, account: Account) -> None:
         self.scratch, self.account = scratch, account
         self.pieces: dict[str, list[Path]] = {}
-        for path in files:
-            done = 0
-            for text in text_in_parts(path):
-                lines = pl.Series("line", text.split("\n")).to_frame().with_row_index("number", done + 1)
-                done += lines.height - 1
-                self._sort(path, lines.filter(pl.col("line").str.contains(r"\S")))
+        threads = min(usable_cores(), MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            for sorted_lines in in_order(pool, self._sort, zip(count(), _lines(files)), threads):
+                for kind, size, piece in sorted_lines:
+                    self._note(kind, size, piece)
         self.deleted = pl.Series(dtype=pl.String)
         for bundles in map(pl.read_ipc, self.pieces.get("Bundle", ())):
             requests = bundles["entry"].explode().struct["request"]
@@ -40,25 +45,31 @@ class Resources:
             account.leave_out("Bundle", "a resource inside a Bundle", requests.len() - urls.len())
             account.count("Bundle", bundles.height)
 
-    def _sort(self, path: Path, lines: pl.DataFrame) -> None:
-        kinds = lines["line"].str.extract(TYPE)
-        # A resource may contain others, and its own type need not come first.
-        nested = lines["line"].str.count_matches('"resourceType"', literal=True) > 1
-        nested = (nested | ~lines["line"].str.strip_chars_end().str.ends_with("}")).arg_true()  # or it is cut short
-        if len(nested):
-            kinds = kinds.scatter(nested, _decode(path, lines[nested], {"resourceType": pl.String})["resourceType"])
-        for (kind,), own in lines.with_columns(kind=kinds).partition_by("kind", as_dict=True).items():
+    def _sort(self, block: tuple[int, tuple[Path, pl.DataFrame]]) -> list[tuple[str | None, int, Path]]:
+        """Each type among some lines, with its number of lines and where they are set aside."""
+        number, (path, lines) = block
+        opening = OPENING.match(lines["line"][0])
+        if opening and opening[1] in FIELDS and lines["line"].str.starts_with(opening[0]).all():
+            by_kind = {(opening[1],): lines}
+        else:  # a resource may contain others, and its own type need not come first
+            kinds = _decode(path, lines, {"resourceType": pl.String})
+            by_kind = lines.hstack(kinds).partition_by("resourceType", as_dict=True)
+        found: list[tuple[str | None, int, Path]] = []
+        for place, ((kind,), own) in enumerate(by_kind.items()):
+            found.append((kind, own.height, piece := self.scratch / f"{number}-{place}.arrow"))
             if kind in FIELDS:
-                piece = self.scratch / f"{kind}-{len(self.pieces.setdefault(kind, []))}.arrow"
                 _decode(path, own, FIELDS[kind]).write_ipc(piece)
-                self.pieces[kind].append(piece)
-            elif kind == "OperationOutcome":
-                self.account.note("Problems that the server reported, so that the export may be partial", own.height)
-            elif kind is None:
-                _decode(path, own, {"resourceType": pl.String})
-                self.account.note("Lines that are not resources", own.height)
-            elif kind not in self.account.unused:
-                self.account.unused.append(kind)
+        return found
+
+    def _note(self, kind: str | None, size: int, piece: Path) -> None:
+        if kind in FIELDS:
+            self.pieces.setdefault(kind, []).append(piece)
+        elif kind == "OperationOutcome":
+            self.account.note("Problems that the server reported, so that the export may be partial", size)
+        elif kind is None or not re.fullmatch("[A-Z][A-Za-z]{1,40}", kind):
+            self.account.note("Lines that are not resources", size)
+        elif kind not in self.account.unused:
+            self.account.unused.append(kind)
 
     def of_type(self, kind: str) -> Iterator[pl.DataFrame]:
         pieces = self.pieces.get(kind, [])
@@ -87,22 +98,43 @@ class Resources:
             yield frame
 
 
-def _decode(path: Path, lines: pl.DataFrame, fields: dict[str, object]) -> pl.DataFrame:
+def _lines(files: list[Path]) -> Iterator[tuple[Path, pl.DataFrame]]:
+    """Those that are not blank, some at a time, each with its `number`."""
+    for path in files:
+        done = 0
+        for text in text_in_parts(path):
+            lines = pl.Series("line", [text]).str.split("\n").explode().to_frame().with_row_index("number", done + 1)
+            done += lines.height - 1
+            if (long := lines.filter(pl.col("line").str.len_bytes() > LONGEST_LINE)).height:
+                raise DataError(
+                    f"{path.name}, line {long['number'][0]} is over the limit of {LONGEST_LINE >> 20} MB for a "
+                    "resource. Export it again as NDJSON, without the attachments that are not text."
+                )
+            if (filled := lines.filter(pl.col("line").str.strip_chars() != "")).height:
+                yield path, filled
+
+
+def _decode(path: Path, lines: pl.DataFrame, fields: dict[str, Any]) -> pl.DataFrame:
+    if (decoded := _decoded(lines, fields)) is not None:
+        return decoded
+    # polars' own message quotes the line, and does not number it.
+    while lines.height > 1:
+        half = lines.head(lines.height // 2)
+        lines = half if _decoded(half, fields) is None else lines.slice(half.height)
+    where = f"{path.name}, line {lines['number'][0]}"
+    if _decoded(lines, {"\0": pl.String}) is None:
+        raise DataError(
+            f"{where} is not one whole JSON object, or nests over {DEEPEST:,} levels. "
+            "The file may be cut short, or spread each resource over several lines. Export it again as NDJSON."
+        )
+    field = next((name for name, kind in fields.items() if _decoded(lines, {name: kind}) is None), "")
+    raise DataError(f'{where}: the field "{field}" is not as FHIR R4 defines it. Export the records as R4.')
+
+
+def _decoded(lines: pl.DataFrame, fields: dict[str, Any]) -> pl.DataFrame | None:
     try:
-        return pl.read_ndjson(io.StringIO(lines["line"].str.join("\n").item()), schema=fields)  # type: ignore[arg-type]
+        decoded = lines["line"].str.json_decode(pl.Struct(fields)).struct.unnest()
     except pl.exceptions.PolarsError:
-        # polars' own message quotes the line.
-        broken = [number for number, line in lines.select("number", "line").rows() if not _is_object(line)]
-        if broken:
-            raise DataError(
-                f"{path.name}: {counted(len(broken), 'line')} (first: line {broken[0]}) is not one whole JSON object. "
-                "The file may be cut short, or spread each resource over several lines. Export it again as NDJSON."
-            ) from None
-        raise DataError(f"{path.name} has a resource whose fields are not those of FHIR R4. Export it as R4.") from None
-
-
-def _is_object(line: str) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except ValueError:
-        return False
+        return None
+    # It parses the lines as one array, so it would take two objects on a line, or one on two.
+    return decoded if decoded.height == lines.height else None

@@ -1,22 +1,41 @@
 """The text of FHIR attachments. One that has only an address is never fetched."""
 
 import base64
-import binascii
 import re
 
 import polars as pl
 
+from chart2model.errors import DataError
 from chart2model.records.account import Account
 from chart2model.records.html_text import html_text
 
+LONGEST_ATTACHMENT = 2**25  # bytes of text or HTML
+# Python's codecs also include some that are not character sets.
+CHARSET = r"(?:utf-?(?:8|16|32)|iso|latin|us-ascii|ascii|windows|cp|gb|big5|euc|shift|koi|mac).*"
 
-def _text(content_type: str, data: str | None) -> str | None:
-    charset = re.search(r"charset=\"?([\w-]+)", content_type)
+
+def _text(content_type: str, data: str) -> str | None:
+    named = re.search(r"charset=\"?([\w-]+)", content_type)
+    charset = named[1] if named else "utf-8"
     try:
-        text = base64.b64decode(data or "").decode(charset[1] if charset else "utf-8")
-    except (binascii.Error, LookupError, ValueError):
+        text = base64.b64decode(data).decode(charset) if re.fullmatch(CHARSET, charset) else None
+    except (LookupError, ValueError):
         return None
-    return html_text(text) if "html" in content_type else text
+    return html_text(text) if text and "html" in content_type else text
+
+
+def _texts(attachments: pl.Series) -> pl.Series:
+    """Nearly all are plain UTF-8, which needs no Python."""
+    kinds, data = attachments.struct["contentType"].fill_null("").str.to_lowercase(), attachments.struct["data"]
+    usual = kinds.str.contains(r'^(?:text/plain\s*(?:;\s*charset="?utf-8"?)?)?$')
+    try:
+        texts = data.set(~usual, None).str.decode("base64", strict=False).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        texts = data.clear(len(data))
+    others = texts.is_null().arg_true()
+    return texts.scatter(
+        others, pl.Series(list(map(_text, kinds.gather(others), data.gather(others))), dtype=pl.String)
+    )
 
 
 def notes_in(documents: pl.DataFrame, table: str, account: Account) -> pl.DataFrame:
@@ -34,6 +53,7 @@ def notes_in(documents: pl.DataFrame, table: str, account: Account) -> pl.DataFr
         documents.with_columns(attachments=chosen),
         pl.col("attachments").is_null(),
     )
-    texts = [_text((each["contentType"] or "").lower(), each["data"]) for each in documents["attachments"]]
-    notes = documents.drop("attachments").with_columns(text=pl.Series(texts, dtype=pl.String))
+    if (documents["attachments"].struct["data"].str.len_bytes() > LONGEST_ATTACHMENT * 4 // 3).any():
+        raise DataError(f"A {table} has a text over the limit of {LONGEST_ATTACHMENT >> 20} MB. Remove or split it.")
+    notes = documents.drop("attachments").with_columns(text=_texts(documents["attachments"]))
     return account.drop(table, "its text is not in the encoding that it names", notes, pl.col("text").is_null())

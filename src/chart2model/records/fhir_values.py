@@ -3,11 +3,18 @@
 import polars as pl
 
 BETWEEN_CODINGS, WITHIN_CODING = "\x1e", "\x1f"
+DAYS_IN = {"h": 1 / 24, "d": 1.0, "w": 7.0, "mo": 30.0, "a": 365.0, "y": 365.0}
 
 
 def target(reference: pl.Expr) -> pl.Expr:
     """The id in `Patient/1`, an absolute address, `Patient/1/_history/2`, `urn:uuid:1` or `#1`."""
     return reference.struct["reference"].str.replace(r"/_history/.*", "").str.extract(r"([^/:#]+)$")
+
+
+def patient(reference: pl.Expr) -> pl.Expr:
+    """A subject may also be a group, a device or a place, whose id can equal a patient's."""
+    other = reference.struct["reference"].str.contains(r"(?:^|/)(?:Group|Device|Location|Practitioner)/")
+    return pl.when(~other).then(target(reference))
 
 
 def first_day(text: pl.Expr) -> pl.Expr:
@@ -40,5 +47,6 @@ def wording(concept: pl.Expr) -> pl.Expr:
 
 
 def days(duration: pl.Expr) -> pl.Expr:
-    unit = pl.coalesce(duration.struct["code"], duration.struct["unit"], pl.lit("d")).str.to_lowercase().str.head(1)
-    return duration.struct["value"] * unit.replace_strict({"d": 1, "w": 7, "m": 30, "a": 365, "y": 365}, default=None)
+    unit = pl.coalesce(duration.struct["code"], duration.struct["unit"], pl.lit("d")).str.to_lowercase()
+    unit = unit.str.extract("^(mo|[hdway])")  # "min" is not a month
+    return duration.struct["value"] * unit.replace_strict(DAYS_IN, default=None, return_dtype=pl.Float64)

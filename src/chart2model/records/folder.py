@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from chart2model.tables.table import Table, fold
 
 TABLE_FORMATS = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".jsonl", ".ndjson", *WORKBOOKS, *statistical.READERS)
 PART_NUMBER = re.compile(r"(?:[-_.](?:part)?[-_]?\d+)+$")
+MOST_FILES_IN_A_ZIP, MOST_SWELLING, ANY_ZIP_MAY_HOLD = 100_000, 200, 2**28  # the last in bytes
 
 Place = TypeVar("Place")
 
@@ -80,10 +82,18 @@ def unpacked(path: Path, scratch: Path) -> Path:
         return path
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(scratch).free:
+            members = archive.infolist()
+            size = sum(member.file_size for member in members)
+            if len(members) > MOST_FILES_IN_A_ZIP or size > max(MOST_SWELLING * path.stat().st_size, ANY_ZIP_MAY_HOLD):
+                raise DataError(
+                    f"{path.name} holds over {MOST_FILES_IN_A_ZIP:,} files, or unpacks to over {MOST_SWELLING} times "
+                    "its size. If you trust it, unpack it, and name the folder."
+                )
+            if size > shutil.disk_usage(scratch).free:
                 raise DataError(f"{path.name} unpacks to more than the disk has room for.")
+            (scratch / "unpacked").mkdir()
             archive.extractall(scratch / "unpacked")
-    except (zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, RuntimeError, EOFError, ValueError, zlib.error) as error:
         raise DataError(f"{path.name} is damaged or locked. Unpack it, and name the folder.") from error
     inside = [each for each in (scratch / "unpacked").iterdir() if not each.name.startswith((".", "_"))]
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else scratch / "unpacked"

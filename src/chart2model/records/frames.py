@@ -1,12 +1,12 @@
 """The four frames, for one shard of whole patients."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from chart2model.cores import cached_property
 from chart2model.records.event_files import event_paths, read_events
 
 SETTINGS = ("inpatient", "emergency", "outpatient", "other")  # the first that applies on a day is that day's

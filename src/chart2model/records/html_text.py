@@ -1,28 +1,23 @@
-"""The text of a web page."""
+"""The text of a web page. `html.parser` is not used, since its time grows with the square of a run of unclosed tags."""
 
-from html.parser import HTMLParser
+import html
+import re
 
-BLOCKS = {"p", "div", "br", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"}
-
-
-class _HtmlText(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.parts.append("\n" if tag in BLOCKS else " " if tag in ("td", "th") else "")
-
-    def handle_endtag(self, tag: str) -> None:
-        self.parts.append("\n" if tag in BLOCKS else "")
-
-    def handle_data(self, data: str) -> None:
-        if self.cdata_elem is None:  # not a script or a style
-            self.parts.append(data)
+BLOCKS = ("p", "div", "br", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6")
+SPACING = dict.fromkeys(BLOCKS, "\n") | {"td": " ", "th": " "}
+# Each part either reaches the end, or gives up at the next "<". So nothing is scanned twice, however deep it nests.
+MARKUP = re.compile(
+    r"""<!--.*?(?:-->|\Z)
+    | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*>|\Z)
+    | <(?:/?(?P<tag>[a-z][a-z0-9]*+)|[!?])(?:=\s*+"[^"<]*+"|=\s*+'[^'<]*+'|[^<>])*+>
+    | &\#\d{20,}+;?  # no character, and too long a number for Python""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 
 
-def html_text(html: str) -> str:
-    parser = _HtmlText()
-    parser.feed(html)
-    parser.close()
-    return "".join(parser.parts)
+def html_text(page: str) -> str:
+    r"""
+    >>> html_text("<style>p {}</style><P title='a>b'>K &lt; 3, <b>no</b> fever<br>Na <135")
+    '\nK < 3, no fever\nNa <135'
+    """
+    return html.unescape(MARKUP.sub(lambda found: SPACING.get((found["tag"] or "").lower(), ""), page))

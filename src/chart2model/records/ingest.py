@@ -1,6 +1,5 @@
 """Reads a source once, and deals its rows into shards of whole patients. Memory does not grow with the events."""
 
-import datetime
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from chart2model.cores import cached_property
 from chart2model.errors import DataError
 from chart2model.records import cells
 from chart2model.records.catalogue import Catalogue
@@ -16,8 +16,10 @@ from chart2model.records.event_files import append_events, packed
 from chart2model.records.frames import PATIENTS, UNLINKED_EVENTS, completed
 from chart2model.records.hash_index import HashIndex
 from chart2model.records.kinds import Kinds
+from chart2model.records.last_day import LastDay
 from chart2model.records.source import Part, Source
-from chart2model.records.systems import code_key
+from chart2model.records.spelling_of_ids import loosely, refuse_respelled
+from chart2model.records.systems import ROUNDED, code_key
 from chart2model.records.visits import link_to_visits
 from chart2model.tables.batches import batched_by_size
 
@@ -41,18 +43,21 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
         patients.slice(number * size, size).write_ipc(shard_folder(folder, number) / "patients-0.arrow")
     patients.select("patient", "patient_id", "other_ids").write_ipc(folder / "patients.arrow")
     dealer, kinds = _Dealer(source, folder, patients["patient_id"], size), Kinds(source.account)
-    dealer.saw(patients["death_date"])
+    dealer.last_day.saw(patients["death_date"])
     del patients
     counts = {
         "events": dealer.deal_events(map(kinds.encode, map(dealer.usable_events, source.events()))),
         "periods": dealer.deal("periods", map(dealer.usable_periods, source.periods())),
         "notes": dealer.deal("notes", map(dealer.usable_notes, source.notes())),
     }
+    dealer.refuse_strangers(counts)
     source.save_vocabulary(folder)
     described, codings = source.describe(kinds.frame(), folder)
     codings = codings.filter(pl.col("system") != "", pl.col("code") != "").select(
         "kind", "system", pl.col("code").str.strip_chars(), key=code_key(pl.col("system"), pl.col("code"))
     )
+    if codings.filter(pl.col("system") != "SOURCE")["code"].str.contains(ROUNDED).any():
+        raise DataError("The records have codes that a spreadsheet has rounded. Export them again, formatted as text.")
     catalogue = Catalogue(
         described.drop("system", "code", "other_codes").sort("kind"),
         codings.unique(["kind", "system", "key"], maintain_order=True),
@@ -65,7 +70,7 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
         "counts": {"patients": len(dealer.ids), **counts},
         "shards": shards,
         "shard_size": size,
-        "last_date": dealer.last_date.isoformat(),
+        "last_date": dealer.last_day.settled(source.account).isoformat(),
         "note_types": sorted(dealer.note_types),
     }
 
@@ -76,7 +81,7 @@ def _patients(source: Source) -> pl.DataFrame:
         raise DataError(f'The records have no patients: "{table}" is absent or empty.')
     frame = completed(frame, PATIENTS).drop("patient")
     frame = source.account.drop(table, "no patient id", frame, pl.col("patient_id").is_null())
-    if frame["patient_id"].str.contains(r"^\d[.,]\d+[eE]\+\d+$").any():
+    if frame["patient_id"].str.contains(ROUNDED).any():
         raise DataError(f'"{table}" has ids that a spreadsheet has rounded. Export them again, formatted as text.')
     sex = cells.sexes(frame["sex"])
     source.account.note("Patients whose sex is recorded as neither female nor male", frame["sex"].count() - sex.count())
@@ -106,18 +111,17 @@ class _Dealer:
     def __init__(self, source: Source, folder: Path, ids: pl.Series, size: int) -> None:
         self.account, self.folder, self.size, self.ids = source.account, folder, size, ids
         self._indexes: dict[bool, HashIndex] = {}
-        self.last_date = datetime.date.min
+        self.last_day = LastDay()
+        self._unlisted: dict[str, str] = {}  # for each frame, a table with rows of such patients
         self.names_visits = False
         self.note_types: set[str] = set()
 
-    def saw(self, dates: pl.Series) -> None:
-        latest = dates.max()
-        if isinstance(latest, datetime.date) and latest.year >= cells.OPEN_ENDED_YEAR:
-            self.saw(dates.filter(dates.dt.year() < cells.OPEN_ENDED_YEAR))
-        elif isinstance(latest, datetime.date):
-            self.last_date = max(self.last_date, latest)
+    @cached_property
+    def _loose_ids(self) -> pl.Series:
+        return loosely(self.ids)
 
-    def _of_patients(self, table: str, frame: pl.DataFrame) -> pl.DataFrame:
+    def _of_patients(self, name: str, part: Part) -> Part:
+        table, frame = part
         ids = frame["patient_id"]
         numeric = ids.dtype == pl.Int64
         if numeric not in self._indexes:
@@ -125,29 +129,39 @@ class _Dealer:
         patient = self._indexes[numeric].positions(ids.hash())
         if patient.has_nulls() and not numeric:
             patient = self._indexes[numeric].positions(ids.str.strip_chars().hash())
+        if patient.has_nulls():
+            self._unlisted[name] = table
+            refuse_respelled(f'"{table}"', ids.filter(patient.is_null()), patient, self._loose_ids)
         frame = frame.with_columns(patient=patient).drop("patient_id")
-        return self.account.drop(table, "not of a listed patient", frame, pl.col("patient").is_null())
+        return table, self.account.drop(table, "not of a listed patient", frame, pl.col("patient").is_null())
+
+    def refuse_strangers(self, counts: dict[str, int]) -> None:
+        for name, table in self._unlisted.items():
+            if not counts[name]:
+                raise DataError(
+                    f'No row of "{table}" is of a listed patient. Check that both tables use the same kind of id.'
+                )
 
     def usable_events(self, part: Part) -> Part:
-        table, frame = part[0], self._of_patients(*part)
+        table, frame = self._of_patients("events", part)
         undated = pl.col("date").is_null()
         if "visit" in frame.columns:
             self.names_visits = True
             undated &= pl.col("visit").is_null()
             frame = frame.with_columns(visit=pl.when(pl.col("visit").is_not_null()).then(pl.col("visit").hash()))
-        self.saw(frame["date"])
+        self.last_day.saw(frame["date"])
         return table, self.account.drop(table, "no date", frame, undated)
 
     def usable_periods(self, part: Part) -> pl.DataFrame:
-        table, frame = part[0], self._of_patients(*part)
+        table, frame = self._of_patients("periods", part)
         frame = self.account.drop(table, "no start date", frame, pl.col("start_date").is_null())
-        self.saw(frame["end_date"])
+        self.last_day.saw(frame["end_date"], ends_of_periods=True)
         return self.account.drop(table, "ends before it starts", frame, pl.col("end_date") < pl.col("start_date"))
 
     def usable_notes(self, part: Part) -> pl.DataFrame:
-        table, frame = part[0], self._of_patients(*part)
+        table, frame = self._of_patients("notes", part)
         frame = self.account.drop(table, "no date", frame, pl.col("date").is_null())
-        self.saw(frame["date"])
+        self.last_day.saw(frame["date"])
         if "note_type" in frame.columns:
             self.note_types |= set(frame["note_type"].drop_nulls().unique())
         return self.account.drop(table, "no text", frame, pl.col("text").str.len_bytes().fill_null(0) == 0)

@@ -179,7 +179,9 @@ def _events(table: Table, domain: Domain) -> pl.DataFrame:
         columns["end_date"] = cells.end_dates(table, ended)
     if table.has("days_supply"):
         supplied = cells.supply_end(columns["date"], cells.numbers(table, "days_supply"))
-        columns["end_date"] = supplied.fill_null(columns["end_date"]) if "end_date" in columns else supplied
+        # The end date allows for a drug that was stopped. But it is required, so sites that lack it repeat the start.
+        ends = columns.get("end_date", supplied)
+        columns["end_date"] = ends.zip_with((ends > columns["date"]).fill_null(False), supplied).fill_null(ends)
     if prefix == "condition":
         columns["at_discharge"] = ~_text(table, "condition_status_concept_id").is_in(ON_ADMISSION).fill_null(False)
     return pl.DataFrame(columns).with_columns(system=pl.lit(prefix))

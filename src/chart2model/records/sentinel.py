@@ -66,7 +66,7 @@ def _dates(table: Table, name: str) -> pl.Series:
 
 
 def _text(table: Table, name: str) -> pl.Series:
-    return cells.exact_text(table, name) if table.has(name) else pl.Series([None] * len(table), dtype=pl.String)
+    return cells.ids(table, name) if table.has(name) else pl.Series([None] * len(table), dtype=pl.String)
 
 
 class Sentinel(Source):
@@ -118,7 +118,7 @@ class Sentinel(Source):
             for table, columns in self._parts(role):
                 columns |= {
                     "code": cells.exact_text(table, code_column),
-                    "system": _system(role, cells.exact_text(table, kind)),
+                    "system": _system(role, cells.ids(table, kind)),
                 }
                 # Both carry the date of admission, whenever in the stay they were made.
                 yield role, pl.DataFrame(columns | _encounter(table)).with_columns(at_discharge=True)

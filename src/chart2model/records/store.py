@@ -4,12 +4,12 @@ import datetime
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from chart2model.cores import cached_property
 from chart2model.errors import counted
 from chart2model.records.account import Account
 from chart2model.records.catalogue import Catalogue

@@ -37,6 +37,7 @@ SETTING_SPELLINGS = {
     "other": "other oa is",
 }
 SETTING_OF = {spelling: name for name, spellings in SETTING_SPELLINGS.items() for spelling in spellings.split()}
+ROUNDED = r"^\d[.,]\d+[eE]\+\d+$"  # a long id or code, as a spreadsheet saves it
 ALL_DIGITS = ("SNOMED", "RXNORM", "NDC", "OMOP", "CPT4", "CVX")
 
 

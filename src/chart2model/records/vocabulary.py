@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +20,8 @@ COLUMNS = {
     "concept_relationship": ("concept_id_1", "concept_id_2", "relationship_id", "invalid_reason"),
 }
 NOT_NUMBERS = ("vocabulary_id", "relationship_id", "domain_id", "concept_class_id")
+# A valid row's reason is null, which some databases export as the word.
+MAPS_TO = (pl.col("relationship_id") == "Maps to") & ~pl.col("invalid_reason").is_in(["D", "U"]).fill_null(False)
 
 
 def vocabulary_parts(tables: Tables, name: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -61,16 +64,10 @@ def save_vocabulary(tables: Tables, folder: Path) -> list[str]:
         empty = pl.DataFrame(schema=schema)
         parts = (part for each in own for part in vocabulary_parts(tables, each, columns))
         whole = (pl.concat([empty, part], how="diagonal") for part in parts)
-        write_in_parts(_useful(name, (empty,), whole), folder / f"{name}.parquet")
+        useful = (part.filter(MAPS_TO) if name == "concept_relationship" else part for part in whole)
+        write_in_parts(chain([empty], useful), folder / f"{name}.parquet")
         used += own
     return used
-
-
-def _useful(name: str, *groups: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    maps = (pl.col("relationship_id") == "Maps to") & pl.col("invalid_reason").is_null()
-    for frames in groups:
-        for frame in frames:
-            yield frame.filter(maps) if name == "concept_relationship" else frame
 
 
 @dataclass(frozen=True)

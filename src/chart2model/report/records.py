@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from chart2model.features.cohort import Step
-from chart2model.features.definitions import FOREVER, Definitions, Feature, Outcome, Selection
+from chart2model.features.definitions import Definitions, Feature, Outcome
+from chart2model.features.selections import FOREVER, Selection
 from chart2model.metrics.disclosure import is_small
 from chart2model.records.account import Account
 
