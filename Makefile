@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench simulations
 
 demo: $(VENV)/.run
 	$(BIN)/chart2model demo --out demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --every-reference
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -17,12 +17,9 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
-	$(BIN)/python benchmarks/main_job.py
-	$(BIN)/python benchmarks/notes_speed.py
-	$(BIN)/python benchmarks/records.py features
-	$(BIN)/python benchmarks/records.py scale
-	$(BIN)/python benchmarks/records.py readers
-	$(BIN)/python benchmarks/models_speed.py
+	$(BIN)/python benchmarks/bench.py
+
+simulations: $(VENV)/.dev
 	$(BIN)/python benchmarks/models_honesty.py noise
 	$(BIN)/python benchmarks/models_honesty.py signal
 	$(BIN)/python benchmarks/stage5_simulations.py

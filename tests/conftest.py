@@ -2,14 +2,32 @@ import os
 
 import pytest
 from hypothesis import settings
+from support import CLAIMED, SHARED, cases_of
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-reference", action="store_true", help="Fail if no test read some reference case.")
+
+
+def pytest_runtest_logreport(report):
+    CLAIMED.update(getattr(report, "claimed", ()))  # from whichever process ran the test
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("every_reference") and not hasattr(session.config, "workerinput"):
+        every = {f"{file.stem}: {case}" for file in SHARED.glob("reference/*.json") for case in cases_of(file.stem)}
+        if every - CLAIMED:
+            print("\nNo test claims these reference cases:", *sorted(every - CLAIMED), sep="\n")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
+    report.claimed = list(CLAIMED)
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr}"
     return report

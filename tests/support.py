@@ -13,6 +13,7 @@ from chart2model.study.file import parse_study
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 PATIENTS = ROOT / "tests/r/patients.csv"
+CLAIMED = set()  # the reference cases that tests have read
 
 
 def shared(path):
@@ -21,8 +22,14 @@ def shared(path):
     return SHARED / path
 
 
+def cases_of(file):
+    document = json.loads(shared(f"reference/{file}.json").read_text())
+    return document.get("cases") or {name: case for name, case in document.items() if name not in ("about", "setup")}
+
+
 def reference(file, case):
-    return json.loads(shared(f"reference/{file}.json").read_text())["cases"][case]
+    CLAIMED.add(f"{file}: {case}")
+    return cases_of(file)[case]
 
 
 def shared_table(path, **equal):

@@ -84,5 +84,15 @@ def test_noise_is_never_said_to_help():
     assert "does better than treating" in " ".join(run(study("y", ["x"]), data=simulated(500)).findings.summary)
 
 
-def test_repeated_ids_that_were_not_declared_are_pointed_out():
-    assert 'set id = "id"' in " ".join(evaluate(pl.concat([simulated(50)] * 2), "y", "risk").notes)
+def test_a_repeated_id_is_the_patient_unless_told_otherwise():
+    twice = pl.concat([simulated(50)] * 2)
+    found, declared, separate = (evaluate(twice, "y", "risk", id=id) for id in (None, "id", ""))
+    assert found.metrics == declared.metrics != separate.metrics
+    assert "taken as the patient" in " ".join(found.notes)
+    assert run(study("y", ["x"], validation={"folds": 5}), data=twice).to_dict()["patients"] == 50
+    trials = simulated(100).with_columns(id=pl.int_range(100) % 3)
+    assert evaluate(trials, "y", "risk").to_dict()["patients"] == 100
+
+
+def test_a_model_that_names_no_method_suits_a_measurement():
+    assert run(study("x", ["sex", "y"]), data=simulated(100)).to_dict()["chosen"] == "linear"

@@ -7,9 +7,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +23,10 @@ _allowed = ContextVar("allowed", default=(1, 0))
 class cached_property(functools.cached_property[Result]):
     """Without Python 3.11's lock, which lets only one thread at a time work a property out, even for other objects."""
 
-    lock = property(lambda _: nullcontext(), lambda *_: None)
+    if not TYPE_CHECKING:
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
 def usable_cores() -> int:

@@ -1,12 +1,10 @@
 """The cases in ../shared/reference for other outcomes, powers, penalties, imputation, stacking and PheNorm."""
 
-import json
-
 import numpy as np
 import polars as pl
 import pytest
 from scipy.special import stdtr
-from support import assert_close, coefficients, prepared, reference, shared, shared_table, standard_errors
+from support import assert_close, coefficients, prepared, reference, shared_table, standard_errors
 
 from chart2model import c_statistic, predict, run
 from chart2model.fitting.chained import rubin
@@ -194,14 +192,14 @@ def test_super_learner(name, loss):
 
 @pytest.fixture(scope="module")
 def phecap():
-    return shared_table("data/ehr/phecap/ehr_data.csv.gz"), json.loads(shared("reference/phenorm.json").read_text())
+    return shared_table("data/ehr/phecap/ehr_data.csv.gz")
 
 
 @pytest.mark.parametrize(
     ("name", "silver"), [("code", ["ICD"]), ("mention", ["NLP"]), ("code_plus_mention", ["ICD", "NLP"])]
 )
 def test_phenorms_normalisation(phecap, name, silver):
-    table, values = phecap[0], phecap[1]["deterministic"][name]
+    table, values = phecap, reference("phenorm", "deterministic")[name]
     counts, mass = np.log1p(sum(table[f"main_{each}"].to_numpy() for each in silver)), np.ones(len(table))
     use = np.log1p(table["healthcare_utilization"].to_numpy())
     assert utilisation_exponent(counts, use, mass) == values["a"]
@@ -217,10 +215,12 @@ def phenorm_study(features, **model):
 
 @pytest.mark.parametrize("name", ["no_features", "safe_features", "all_584_features"])
 def test_phenorm(phecap, name):
-    table, values = phecap[0], phecap[1]["full_method"][name]
+    table, values = phecap, reference("phenorm", "full_method")[name]
     results = run(phenorm_study(values.get("features", ["COD*", "NLP*"] if "all" in name else [])), data=table)
     for theirs in values["runs"]:
         assert abs(results.performance["c_statistic"].estimate - theirs["auc"]) < 0.01
+    if limit := reference("phenorm", "closed_form_denoising").get(name):
+        assert_close(results.performance["c_statistic"].estimate, limit["auc"], 1e-5)
     labelled = table.drop_nulls("label")
     frozen = c_statistic(labelled["label"], predict(results.model, labelled)["risk"])
     assert frozen.estimate == pytest.approx(results.performance["c_statistic"].estimate, abs=1e-12)
@@ -228,6 +228,20 @@ def test_phenorm(phecap, name):
 
 def test_safe(phecap, monkeypatch):
     monkeypatch.setattr("chart2model.models.learners.safe.DRAWS", 20)
-    found = read_cohort(parse_study(phenorm_study(["COD*", "NLP*"], screen="safe"), "study"), phecap[0])
+    found = read_cohort(parse_study(phenorm_study(["COD*", "NLP*"], screen="safe"), "study"), phecap)
     chosen = set(found.recipes[0].fit(found.rows).model.names) - {"healthcare_utilization"}
-    assert len(chosen ^ set(phecap[1]["phecap_as_published"]["safe_selected"])) <= 2
+    assert len(chosen ^ set(reference("phenorm", "phecap_as_published")["safe_selected"])) <= 2
+
+
+def test_afeps_screen(phecap):
+    found = read_cohort(parse_study(phenorm_study(["NLP*"], screen="afep"), "study"), phecap)
+    kept = found.recipes[0].fit(found.rows).model.parameters.features
+    assert len(kept) == reference("phenorm", "afep_screen")["kept"]
+
+
+def test_raw_counts_rank_as_in_r(phecap):
+    labelled = phecap.drop_nulls("label")
+    label, code, mention = labelled.select("label", "main_ICD", "main_NLP")
+    counts = {"code": code, "mention": mention, "code_plus_mention": code + mention}
+    areas = {name: c_statistic(label, count).estimate for name, count in counts.items()}
+    assert_close(areas, reference("phenorm", "auc_of_raw_counts"), 1e-6)

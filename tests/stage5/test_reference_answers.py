@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 from support import reference, shared, shared_table
 
-from chart2model import evaluate, load_model, predict, provider_ratios, run, update
+from chart2model import evaluate, load_model, predict, provider_ratios, publish, run, update
 from chart2model.metrics.metric import Z
 from chart2model.metrics.pooling import SCALES
+from chart2model.metrics.proportions import exact_proportion
 
 NAMES = {"original": "original", "intercept": "intercept", "recalibration": "slope", "revision": "refit"}
 POOLED = {
@@ -183,3 +184,54 @@ def test_the_lectures_slope_recalibration(tmp_path):
     )
     (tmp_path / "new.json").write_text(json.dumps(document))
     close(case, predict(load_model(tmp_path / "new.json"), table)["risk"], case["values"]["risks"]["right"])
+
+
+def test_the_categorical_nri_of_nricens():
+    case = reference("other-packages", "nri_pima")
+    table = shared_table(case["data"])
+    moves = evaluate(table, "y", case["new"], against=case["old"], cuts=case["cuts"]).topics[-1].moves
+    theirs = case["values"]
+    close(
+        case, [metric.estimate for metric in moves.metrics.values()], [theirs[key] for key in ("NRI", "NRI+", "NRI-")]
+    )
+    close(case, np.triu(moves.tables[1], 1).sum() / moves.tables[1].sum(), theirs["Pr(Up|Case)"])
+
+
+def test_the_seminars_nri_adds_the_two_net_shares():
+    case = reference("worked-examples", "net_reclassification")
+    for kind, (of_cases, of_others) in case["inputs"].items():
+        # A thousand of each, of whom the net share moves across the cut.
+        moves = [np.sign(share) * (np.arange(1000) < round(1000 * abs(share))) for share in (of_cases, -of_others)]
+        move = np.concatenate(moves)
+        table = pl.DataFrame(
+            {"y": np.arange(2000) < 1000, "old": 0.4 + 0.2 * (move < 0), "new": 0.4 + 0.2 * (move > 0)}
+        )
+        found = evaluate(table, "y", "new", against="old", cuts=[0.5]).metrics[f"nri_{kind}"]
+        close(case, found.estimate, case["values"][kind]["right"])
+
+
+def test_the_lectures_event_rates():
+    case = reference("worked-examples", "event_rates")
+    given = case["inputs"]
+    for name, events, sizes in (("local", "local_deaths", "local_cases"), ("model", "model_outcomes", "model_samples")):
+        percents = [100 * exact_proportion(*each).estimate for each in zip(given[events], given[sizes], strict=True)]
+        close(case, percents, case["values"][f"{name}_percent"]["right"])
+
+
+def test_the_seminars_integer_points(tmp_path):
+    case = reference("worked-examples", "integer_points")
+    items = "".join(f"item{at} = {{ yes = {value} }}\n" for at, value in enumerate(case["inputs"]["coef"]))
+    (tmp_path / "model.toml").write_text(f'intercept = 0\n[outcome]\ncolumn = "y"\n[coefficients]\n{items}')
+    publish(tmp_path / "model.toml", tmp_path / "out", factor=case["inputs"]["scale"])
+    points = pl.read_csv(tmp_path / "out/points.csv").filter(method="scaled")["points"]
+    assert points.to_list()[1::2] == case["values"]["points"]["right"]
+
+
+def test_the_seminars_wells_score(tmp_path):
+    case = reference("worked-examples", "wells_score")
+    items = {f"item{at}": points for at, points in enumerate(case["inputs"]["points"])}
+    listed = "".join(f"{name} = {points}\n" for name, points in items.items())
+    text = f'method = "points"\nintercept = -4\nper_point = 0.5\n[outcome]\ncolumn = "y"\n[coefficients]\n{listed}'
+    (tmp_path / "wells.toml").write_text(text)
+    total = predict(tmp_path / "wells.toml", pl.DataFrame({name: ["yes"] for name in items}))["points"]
+    assert total.item() == case["values"]["total"]["right"]

@@ -77,8 +77,8 @@ class Assessment(ShownAsReport, ABC):
     @property
     def notes(self) -> list[str]:
         """What a reader needs to know before quoting the numbers."""
-        left_out = [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
-        return [*left_out, *self.remarks, *self.cautions(), *(each for topic in self.topics for each in topic.worries)]
+        worries = (each for topic in self.topics for each in topic.worries)
+        return [*rows_left_out(self.left_out), *self.remarks, *self.cautions(), *worries]
 
     def cautions(self) -> list[str]:
         return []
@@ -100,3 +100,7 @@ class Assessment(ShownAsReport, ABC):
 
 def as_metrics(statistics: dict[str, Statistic]) -> dict[str, Metric]:
     return {name: statistic.metric() for name, statistic in statistics.items()}
+
+
+def rows_left_out(counts: dict[str, int]) -> list[str]:
+    return [f"{counted(count, 'row')} left out: {reason}." for reason, count in counts.items()]

@@ -35,7 +35,7 @@ class Cells:
         return cls(
             at,
             membership @ np.bincount(group, predictions.mass, 2 * bands),
-            membership @ covariance @ membership.swapaxes(1, 2),
+            (membership.reshape(-1, 2 * bands) @ covariance).reshape(membership.shape) @ membership.swapaxes(1, 2),
             membership @ squares,
             sampling.is_simple,
         )

@@ -66,7 +66,7 @@ class SmoothCalibration:
         points = np.concatenate([quantiles_of_sorted(risk, PERCENTILES, mass), self.smooth.at])
         signed, noise = self.smooth(points) - points, self._noise(points)
         observed, multiples = _summaries(signed[None])[:, 0], np.linspace(0, 1, 11)
-        highest = np.array([np.quantile(_summaries(m * signed + noise), 0.975, axis=1) for m in multiples]).T
+        highest = np.quantile([_summaries(multiple * signed + noise) for multiple in multiples], 0.975, axis=2).T
         return {
             name: Metric(
                 float(estimate),
@@ -88,7 +88,8 @@ class SmoothCalibration:
 def _summaries(signed: Floats) -> Floats:
     """`SUMMARIES` for each draw of the gaps, given at the percentiles of risk and then at the fitted points."""
     gaps = np.abs(signed)
-    typical = np.sort(gaps[:, : len(PERCENTILES)], axis=1)
+    typical = gaps[:, : len(PERCENTILES)]
+    typical.sort(axis=1)
     return np.stack(
         [typical.mean(axis=1), typical[:, 49:51].mean(axis=1), typical[:, 89:91].mean(axis=1), gaps.max(axis=1)]
     )

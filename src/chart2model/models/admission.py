@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,8 @@ from chart2model.tables.labels import read_groups, read_patients
 from chart2model.tables.numbers import read_numbers
 from chart2model.tables.table import Table
 
+NO_OUTCOME, NOT_SAMPLED = "no outcome", "not in the sample"
+FEWEST_IDS = 20  # a column such as study_id with fewer values names trials or arms, not patients
 ID_NAME = re.compile(
     r"(?i)(?:patient|pat|pt|person|subject|participant|study|record)[_ .]?(?:id|no|number)|id|mrn|pid|patient"
 )
@@ -34,6 +37,17 @@ class DesignColumns(Document):
     def design_names(self) -> list[str]:
         return [name for name in (self.id, self.weight, self.stratum) if name]
 
+    def with_patients_of(self, table: Table) -> tuple[Self, list[str]]:
+        """With no `id` given, not even "", a column such as patient_id that repeats is the patient; and a remark."""
+        name = id_column(table) if self.id is None else None
+        ids = table.text(name).drop_nulls() if name else pl.Series()
+        if not FEWEST_IDS <= ids.n_unique() < len(ids):
+            return self, []
+        return self.model_copy(update={"id": name}), [
+            f'The column "{name}" repeats, and was taken as the patient. If each row is a separate patient, set '
+            'id = "" in the study file, or pass --id "".'
+        ]
+
 
 @dataclass(frozen=True)
 class Admitted:
@@ -43,13 +57,19 @@ class Admitted:
     left_out: dict[str, int]
     remarks: list[str]
 
+    @property
+    def has_unreviewed(self) -> bool:
+        return NOT_SAMPLED in self.left_out or NO_OUTCOME in self.left_out
+
 
 def admit(
     table: Table, asked: OutcomeSection, design: DesignColumns, unusable: Mapping[str, Bools] | None = None
 ) -> Admitted:
     """Leaves out rows with no outcome, with a weight of zero, or marked `unusable`. Each is counted once."""
     outcome = read_any_outcome(table, asked)
-    reasons = {"no outcome": np.isnan(outcome.values), **outcome.gaps, **(unusable or {})}
+    unknown, placed_by = np.isnan(outcome.values), design.stratum or design.weight
+    reasons = {NOT_SAMPLED: unknown & table.text(placed_by).is_null().to_numpy()} if placed_by and unknown.any() else {}
+    reasons |= {NO_OUTCOME: unknown, **outcome.gaps, **(unusable or {})}
     weights = read_numbers(table, design.weight) if design.weight else None
     if weights is not None:
         reasons["a weight of zero"] = weights == 0
@@ -62,10 +82,10 @@ def admit(
         table = table.filter(pl.Series(kept))
     target, values = outcome.target, outcome.values[kept]
     _refuse_one_outcome(table, target, values, left_out)
+    design, remarks = design.with_patients_of(table)
     sampling = read_sampling(table, design)
     if sampling.patients < 2:
         raise DataError(f'{table.source}, column "{design.id}": every row has the same id. Name the patient id column.')
-    remarks = [] if design.id else _repeated_ids(table)
     if target.is_risk:
         follow_up = None if outcome.time is None else FollowUp.of(outcome.time[kept], values == 1, values == 2)
         admitted = Rows({}, {}, target, values == 1, sampling, follow_up=follow_up)
@@ -125,13 +145,3 @@ def _check_horizons(table: Table, rows: Rows) -> None:
 def id_column(table: Table) -> str | None:
     """The column that, by its name, identifies the patient."""
     return next((name for name in table.names if ID_NAME.fullmatch(name)), None)
-
-
-def _repeated_ids(table: Table) -> list[str]:
-    name = id_column(table)
-    if name is None or not table.column(name).drop_nulls().is_duplicated().any():
-        return []
-    return [
-        f'The column "{name}" repeats, yet each row was taken as a separate patient. If it is the patient, the '
-        f'intervals are too narrow: set id = "{name}" in the study file, or pass --id.'
-    ]

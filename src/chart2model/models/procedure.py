@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from chart2model.errors import StudyError, suggestion
 from chart2model.models.learners.preprocessing import preprocessed
-from chart2model.models.learners.screening import SCREEN_NAMES, Screen, screened
+from chart2model.models.learners.screening import SCREEN_NAMES, WITHOUT_LABELS, Screen, screened
 from chart2model.models.predictors import Category
 from chart2model.models.recipe import Fitted, Recipe
 from chart2model.models.rows import Rows
@@ -41,12 +41,12 @@ class Procedure(Recipe):
     def _check_steps(self) -> Self:
         if self.cuts and (not self.by or any(a >= b for a, b in pairwise(self.cuts))):
             raise ValueError('cuts must rise, and need a column to cut, as in by = "age"')
-        if self.keep and self.screen in (None, "safe"):
+        if self.keep and self.screen in (None, *WITHOUT_LABELS):
             raise ValueError('keep has no effect without a screen that ranks. Add screen = "univariate", or remove it')
-        if (self.screen == "safe" or not self.uses_labels) != bool(self.silver):
+        if (self.screen in WITHOUT_LABELS or not self.uses_labels) != bool(self.silver):
             raise ValueError(
-                'PheNorm and screen = "safe", and nothing else, need silver = [...]: the counts of the main code and '
-                "of its mentions"
+                'PheNorm and the screens "safe" and "afep", and nothing else, need silver = [...]: the counts of the '
+                "main code and of its mentions"
             )
         return self
 

@@ -100,7 +100,7 @@ def predict(
     """
     model = opened(model, horizon)
     table, rebuilt = open_for(model, data, settings, cohort, tailoring, engine)
-    frame = score(model, table, {*same_units, *(rebuilt.same_units if rebuilt else ())}).to_frame()
+    frame = score(model, table, same_units, rebuilt).to_frame()
     return rebuilt.beside(frame) if rebuilt else with_ids(frame, table, model.reading.id if model.reading else None)
 
 
@@ -152,7 +152,10 @@ def open_for(
     return read_table(data, settings, [*model.names, *outcome]), None
 
 
-def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Scores:
+def score(model: Model, table: Table, same_units: Collection[str] = (), rebuilt: "Rebuilt | None" = None) -> Scores:
+    same_units, may_be_empty = (
+        ({*same_units, *rebuilt.same_units}, rebuilt.may_be_empty) if rebuilt else (same_units, set())
+    )
     if absent := [name for name in model.names if not table.has(name)]:
         spare = [name for name in table.names if name not in model.names]
         listed = ", ".join(f'"{name}"' for name in absent)
@@ -167,7 +170,7 @@ def score(model: Model, table: Table, same_units: Collection[str] = ()) -> Score
         else:
             values = _read_number(table, predictor, predictor.name in same_units)
             outside[predictor.name] = outside_range(predictor, values)
-        if len(table) >= 5 and np.isnan(values).all():
+        if len(table) >= 5 and predictor.name not in may_be_empty and np.isnan(values).all():
             raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
         if predictor.required:
             fix = "The published model does not say what stands in for it. Fill it in, or give a value under [typical]."

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from chart2model.cores import cached_property
-from chart2model.errors import counted
-from chart2model.metrics.assessment import Topic
+from chart2model.metrics.assessment import Topic, rows_left_out
 from chart2model.metrics.metric import Metric
+from chart2model.models.admission import NOT_SAMPLED
 from chart2model.models.choice import Comparison
 from chart2model.models.column import is_sparse
 from chart2model.models.explanation import Explanation
@@ -179,7 +179,7 @@ class Findings:
                 f"A category of {', '.join(rare)} has fewer than five patients. Its effect is unreliable, and "
                 "says something about them. Merge it with another before sharing the model or this report."
             )
-        found += [f"{counted(count, 'row')} left out: {reason}." for reason, count in self.left_out.items()]
+        found += rows_left_out({reason: count for reason, count in self.left_out.items() if reason != NOT_SAMPLED})
         return [
             *found,
             *validation.remarks,

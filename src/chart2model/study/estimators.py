@@ -60,8 +60,12 @@ class RecipeEstimator(BaseEstimator):  # type: ignore[misc]
         ]
         if any(len(each) != size for each in extra):
             raise DataError("X, y, sample_weight and groups need the same number of rows.")
-        data = {"predictors": names, "numeric": [name for name, kind in frame.schema.items() if kind.is_numeric()]}
-        data |= {key: name for key, name in (("weight", WEIGHT), ("id", PATIENT)) if given[name] is not None}  # type: ignore[misc]
+        data = {
+            "id": "",
+            "predictors": names,
+            "numeric": [name for name, kind in frame.schema.items() if kind.is_numeric()],
+        }
+        data |= {key: name for key, name in (("weight", WEIGHT), ("id", PATIENT)) if given[name] is not None}
         keys = {key: value for key, value in self.get_params().items() if key != "horizon"}
         study = parse_study(
             {"data": data, "outcome": {"column": OUTCOME} | outcome, "model": [keys]}, type(self).__name__

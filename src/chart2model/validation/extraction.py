@@ -99,7 +99,8 @@ def compare(
     if judged.sum() < 2:
         raise DataError(f'{whole.source}, column "{reference}" has fewer than two values to compare with.')
     table = whole.filter(pl.Series(judged))
-    sampling = read_sampling(table, design)
+    design, remarks = design.with_patients_of(table)
+    sampling, notes = read_sampling(table, design), notes + remarks
     if score:
         choice, given[judged] = _cut(truth[judged] == 1, values[judged], sampling)
         notes.append(

@@ -95,11 +95,10 @@ def new_patients(
             "The model allows for competing events, and none was named here. If there are any, use --competing."
         )
     admitted = admit(table, asked, DesignColumns(**columns, finite_population=finite_population))
-    same_units = {*same_units, *(rebuilt.same_units if rebuilt else ())}
-    scores, every_risk = score(model, admitted.table, same_units), None
-    if "no outcome" in admitted.left_out and target.is_risk:
+    scores, every_risk = score(model, admitted.table, same_units, rebuilt), None
+    if admitted.has_unreviewed and target.is_risk:
         with suppress(*(() if every_row else (UserError,))):
-            every_risk = score(model, table, same_units).risk
+            every_risk = score(model, table, same_units, rebuilt).risk
     rows = replace(admitted.rows, predictors={each.name: each for each in model.predictors}, columns=scores.columns)
     remarks += admitted.remarks + scores.remarks
     return NewPatients(table, replace(admitted, rows=rows), scores, remarks, columns["stratum"], every_risk)

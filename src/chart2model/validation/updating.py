@@ -14,7 +14,7 @@ from chart2model.cores import sharing_cores
 from chart2model.errors import StudyError, suggestion
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats
-from chart2model.metrics.assessment import Summary
+from chart2model.metrics.assessment import Summary, rows_left_out
 from chart2model.metrics.evaluation import Evaluation
 from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
@@ -148,7 +148,7 @@ def update(
     updated = made.model.model_copy(update={"threshold": threshold, "origin": origin})
     if out is not None:
         save_model(updated, Path(out))
-    left_out = [f"{count:,} left out: {reason}." for reason, count in new.admitted.left_out.items()]
+    left_out = rows_left_out(new.admitted.left_out)
     notes = [*left_out, *new.remarks, *made.remarks, *after.remarks, *(decision.worries if decision else ())]
     return Updated(
         updated, made, method, before.performance, after.performance, basis, rows, new.table.origin, decision, notes

@@ -1,4 +1,4 @@
-"""Surrogate-assisted feature extraction (Yu and others, 2017): chooses counts with no chart label."""
+"""Chooses counts with no chart label: by SAFE (Yu and others, 2017) or AFEP's screen (Yu and others, 2015)."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from chart2model.models.imputation import filled
 from chart2model.models.rows import Rows
 
 CASE_COUNT, CONTROL_COUNT = 10, 1
+LEAST_CORRELATION = 0.15
 DRAWS, DRAWN, FEWEST_SILVER = 200, 500, 50
 
 
@@ -28,6 +29,20 @@ def counts_of(rows: Rows, names: Sequence[str]) -> Floats:
 def silver_sets(count: int) -> list[list[int]]:
     """Each silver label alone and, if there are several, their sum."""
     return [[place] for place in range(count)] + ([list(range(count))] if count > 1 else [])
+
+
+def select_by_rank_correlation(everyone: Rows, names: list[str], silver: Sequence[str]) -> list[str]:
+    """Those whose Spearman correlation with the last silver label, the count of mentions, is beyond ±0.15."""
+
+    def correlated() -> list[str]:
+        from scipy.stats import rankdata
+
+        ranks = rankdata(counts_of(everyone, [silver[-1], *names]), axis=1) - (len(everyone) + 1) / 2
+        lengths = np.linalg.norm(ranks, axis=1)
+        kept = np.abs(ranks @ ranks[0]) > LEAST_CORRELATION * lengths * lengths[0]
+        return [name for name, is_kept in zip(names, kept[1:], strict=True) if is_kept]
+
+    return everyone.once(("afep", silver[-1], *names), correlated)
 
 
 def select_by_surrogates(everyone: Rows, names: list[str], silver: Sequence[str], seed: int) -> list[str]:

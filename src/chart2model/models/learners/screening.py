@@ -7,16 +7,18 @@ import numpy as np
 
 from chart2model.fitting.arrays import Floats
 from chart2model.models.learners.inputs import Inputs
-from chart2model.models.learners.safe import select_by_surrogates
+from chart2model.models.learners.safe import select_by_rank_correlation, select_by_surrogates
 from chart2model.models.regression.families import family_of
 from chart2model.models.rows import Rows
 
-Screen = Literal["univariate", "lasso", "importance", "safe"]
+Screen = Literal["univariate", "lasso", "importance", "safe", "afep"]
+WITHOUT_LABELS = ("safe", "afep")
 SCREEN_NAMES = {
     "univariate": "by their association with the outcome, one at a time",
     "lasso": "by a cross-validated lasso",
     "importance": "by their importance in a random forest",
     "safe": "against silver labels, by surrogate-assisted feature extraction (SAFE)",
+    "afep": "by their rank correlation with the count of mentions (AFEP)",
 }
 FEWEST_KEPT, EVENTS_PER_KEPT = 2, 10
 
@@ -27,6 +29,8 @@ def screened(
     """In their first order. By default the lasso keeps what it selects, and the others one for every ten events."""
     if screen == "safe":
         return select_by_surrogates(rows.everyone or rows, names, silver, seed)
+    if screen == "afep":
+        return select_by_rank_correlation(rows.everyone or rows, names, silver)
     if not names:
         return names
     inputs = Inputs.of(rows, names, resampled)

@@ -50,7 +50,7 @@ class Subject:
 def unsampled_rows(whole: Table, admitted: Admitted, stratum: str | None, risk: Floats | None = None) -> Bools:
     """Marks rows that had no chance of review: none of their stratum, or of so low a risk, was reviewed."""
     kept, marked = admitted.kept, np.zeros(len(whole), bool)
-    if "no outcome" not in admitted.left_out or not admitted.rows.target.is_risk:
+    if not admitted.has_unreviewed or not admitted.rows.target.is_risk:
         return marked
     if stratum:
         grouping = Grouping.read(whole, stratum, MOST_PROVIDERS)
