@@ -14,6 +14,7 @@ from chart2model.text.measurement import Measurement
 from chart2model.text.note import Note
 from chart2model.text.risk.tags import ALWAYS, Candidate, Reading
 from chart2model.text.risk.timeline import timelines_of
+from chart2model.text.risk.timeline_visits import visits_of
 
 MARKUP = '=😀<script>document.title="run"</script>'
 
@@ -30,8 +31,12 @@ def reading(year, *found, patient="p", measurements=()):
     return Reading(note, "clinic", candidates, list(measurements))
 
 
+def linked(readings):
+    return timelines_of(visits_of("notes.csv", readings))
+
+
 def events(readings, *columns):
-    return timelines_of(readings).event_table().select(pl.col("date").dt.year(), *columns).rows()
+    return linked(readings).event_table().select(pl.col("date").dt.year(), *columns).rows()
 
 
 @pytest.mark.parametrize(
@@ -43,7 +48,7 @@ def events(readings, *columns):
     ],
 )
 def test_the_course_of_cad_whatever_the_order_of_the_notes(first, second, course, year):
-    table = timelines_of([reading(2002, second), reading(2001, first)]).patient_table()
+    table = linked([reading(2002, second), reading(2001, first)]).patient_table()
     assert table.select("cad_course", pl.col("cad_date").dt.year()).rows() == [(course, year)]
 
 
@@ -54,7 +59,7 @@ def test_each_factor_has_one_first_evidence():
         (2001, "first_evidence", "high bp"),
         (2002, "further_evidence", "mention"),
     ]
-    assert not timelines_of(readings).patient_table()["hypertension_at_start"].item()
+    assert not linked(readings).patient_table()["hypertension_at_start"].item()
 
 
 def test_changes_in_smoking():
@@ -132,7 +137,7 @@ def test_the_shareable_comparison_hides_small_counts():
 
     cad = [("CAD", "mention")]
     groups = [("a", 10, cad, []), ("b", 12, [], cad), ("c", 20, [], [])]
-    timelines = timelines_of(
+    timelines = linked(
         each for name, size, *notes in groups for number in range(size) for each in patient(name, number, *notes)
     )
     exact, shared = ({row[0]: row[1:] for row in timelines.group_table(each).rows()} for each in (True, False))
@@ -144,12 +149,12 @@ def test_the_shareable_comparison_hides_small_counts():
 
 def test_a_note_needs_a_patient_and_a_date():
     with pytest.raises(DataError, match='"n1" has no date'):
-        timelines_of([Reading(Note("n1", "text", "p"), "clinic", [], [])])
+        linked([Reading(Note("n1", "text", "p"), "clinic", [], [])])
 
 
 def test_files_are_private_and_leave_no_earlier_patient(tmp_path):
     for patient in ("earlier", "../later"):
-        files = write_timelines(timelines_of([reading(2001, ("CAD", "event"), patient=patient)]), tmp_path / "t.csv")
+        files = write_timelines(linked([reading(2001, ("CAD", "event"), patient=patient)]), tmp_path / "t.csv")
     folder = tmp_path / "t-patients"
     assert {path.name for path in folder.iterdir()} == {
         "index.html",
@@ -165,7 +170,7 @@ def test_each_mark_opens_its_sentence(tmp_path):
 
     found = [("CAD", "mention"), ("CAD", "event"), ("CAD", "test"), ("CAD", "symptom"), ("SMOKER", "current")]
     readings = [reading(2001, patient=MARKUP), reading(2002, *found, patient=MARKUP)]
-    files = write_timelines(timelines_of(readings), tmp_path / "t.csv")
+    files = write_timelines(linked(readings), tmp_path / "t.csv")
     with chromium() as browser:
         page = browser.new_page()
         page.goto(files.home_page.as_uri())

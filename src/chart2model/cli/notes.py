@@ -12,7 +12,6 @@ from chart2model.cli.notes_timeline import timeline
 from chart2model.cli.notes_train import train
 from chart2model.cli.records_options import EngineName
 from chart2model.errors import counted
-from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.settings import ReadSettings
 
 notes_app = Typer(no_args_is_help=True, help="Read clinical notes.")
@@ -48,8 +47,9 @@ def measurements(
     """Read values, with their units and dates, from prose and lab tables."""
     from chart2model.tables.write import write_in_parts
     from chart2model.text.measuring.pipeline import measurement_parts
+    from chart2model.text.sources import protect_inputs
 
-    refuse_to_overwrite(out, notes, lexicon)
+    protect_inputs(out, notes, lexicon)
     parts = measurement_parts(notes, measure or (), lexicon, workers, ReadSettings(date_order=date_order))
     print(f"Wrote {counted(write_in_parts(parts, out), 'measurement')} to {out}.")
 
@@ -65,8 +65,9 @@ def dates(
     """Read dates: absolute, or relative to the note's."""
     from chart2model.tables.write import write_in_parts
     from chart2model.text.measuring.pipeline import date_parts
+    from chart2model.text.sources import protect_inputs
 
-    refuse_to_overwrite(out, notes, lexicon)
+    protect_inputs(out, notes, lexicon)
     parts = date_parts(notes, lexicon, workers, ReadSettings(date_order=date_order))
     print(f"Wrote {counted(write_in_parts(parts, out), 'date')} to {out}.")
 

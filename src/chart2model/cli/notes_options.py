@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 from chart2model.tables import settings
 
+# Not a Path, which would mangle a database's address and then show its password in an error.
 Notes = Annotated[
-    Path, Argument(metavar="NOTES", help="A table with note_id and text, a folder of .txt or i2b2 .xml, or records.")
+    str, Argument(metavar="NOTES", help="A table with note_id and text, a folder of .txt or i2b2 .xml, or records.")
 ]
 TableOut = Annotated[Path, Option("--out", metavar="FILE", help="The table to write. Its extension picks the format.")]
 LexiconFile = Annotated[Path | None, Option("--lexicon", metavar="FILE", help="Your changes to the word lists.")]

@@ -9,7 +9,7 @@ from chart2model.cli import notes_options as shared
 from chart2model.cli import show
 from chart2model.cli.options import Json
 from chart2model.errors import counted
-from chart2model.tables.files import refuse_to_overwrite
+from chart2model.tables.files import write_files
 from chart2model.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def score(
         list[Path] | None, Option(metavar="FILE", help="Another labeller, who votes with GOLD. Repeatable.")
     ] = None,
     notes: Annotated[
-        Path | None, Option("--notes", metavar="NOTES", help="The notes, for their patients and their text.")
+        str | None, Option("--notes", metavar="NOTES", help="The notes, for their patients and their text.")
     ] = None,
     model: Annotated[Path | None, Option(metavar="FILE", help="Score this trained model beside the rules.")] = None,
     errors: Annotated[Path | None, Option(metavar="FILE", help="Write each error, with its text.")] = None,
@@ -42,13 +42,14 @@ def score(
     date_order: shared.DateOrder = None,
 ) -> None:
     """Score risk-factor tags against a gold standard, as the 2014 i2b2 task did."""
-    from chart2model.tables.write import check_format, write_table
+    from chart2model.tables.write import check_format, table_bytes
     from chart2model.text.scoring.job import score
+    from chart2model.text.sources import protect_inputs
 
     golds, systems = [gold, *(labeller or ())], systems or []
     for out, other in ((errors, write_gold), (write_gold, None)):
         if out:
-            refuse_to_overwrite(out, *golds, *systems, notes, model, lexicon, other)
+            protect_inputs(out, *golds, *systems, notes, model, lexicon, other)
             check_format(out)
     scores = score(
         golds,
@@ -62,11 +63,10 @@ def score(
         workers=workers,
         settings=ReadSettings(date_order=date_order),
     )
-    written = []
-    for table, out, what in ((scores.errors, errors, "errors"), (scores.gold.to_frame(), write_gold, "gold")):
-        if out and table is not None:
-            write_table(table, out)
-            written.append(f"Wrote the {what} to {out}.")
+    tables = {"errors": (errors, scores.errors), "gold": (write_gold, scores.gold.to_frame() if write_gold else None)}
+    files = {out: table_bytes(table, out) for out, table in tables.values() if out and table is not None}
+    write_files(files, private=files)
+    written = [f"Wrote the {what} to {out}." for what, (out, _) in tables.items() if out]
     if json:
         show.as_json(scores.to_dict())
         return

@@ -7,7 +7,6 @@ from typer import Option
 
 from chart2model.cli import notes_options as shared
 from chart2model.errors import counted
-from chart2model.tables.files import refuse_to_overwrite
 
 
 def suggest(
@@ -20,9 +19,10 @@ def suggest(
 ) -> None:
     """Suggest synonyms and misspellings of your terms, from your own notes."""
     from chart2model.tables.write import check_format, write_table
+    from chart2model.text.sources import protect_inputs
     from chart2model.text.suggestions import suggest
 
-    refuse_to_overwrite(out, notes, terms, lexicon)
+    protect_inputs(out, notes, terms, lexicon)
     check_format(out)
     suggestions = suggest(notes, terms, similar=similar, megabytes=megabytes, lexicon=lexicon)
     write_table(suggestions, out)

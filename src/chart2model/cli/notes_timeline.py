@@ -10,7 +10,7 @@ from chart2model.cli import notes_options as shared
 from chart2model.cli import show
 from chart2model.cli.options import Json
 from chart2model.errors import counted
-from chart2model.tables.files import check_writable, refuse_to_overwrite
+from chart2model.tables.files import check_writable
 from chart2model.tables.settings import ReadSettings
 
 
@@ -27,10 +27,11 @@ def timeline(
     from chart2model.report.timeline_page import TimelineFiles, write_timelines
     from chart2model.text.risk.timeline import timeline
     from chart2model.text.risk.timeline_events import COURSES
+    from chart2model.text.sources import protect_inputs
 
     files = TimelineFiles.beside(out)
     for path in files:
-        refuse_to_overwrite(path, notes, lexicon)
+        protect_inputs(path, notes, lexicon)
     check_writable(out.parent)
     timelines = timeline(notes, lexicon=lexicon, workers=workers, settings=ReadSettings(date_order=date_order))
     write_timelines(timelines, out, pages)

@@ -10,12 +10,12 @@ from chart2model.cli import show
 from chart2model.cli.notes_score import sample
 from chart2model.cli.options import Json
 from chart2model.errors import counted
-from chart2model.tables.files import check_writable, refuse_to_overwrite
+from chart2model.tables.files import check_writable
 from chart2model.tables.settings import ReadSettings
 
 
 def train(
-    notes: Annotated[list[Path], Argument(metavar="NOTES...", help="Tables of notes, or folders of text or i2b2 XML.")],
+    notes: Annotated[list[str], Argument(metavar="NOTES...", help="Tables of notes, or folders of text or i2b2 XML.")],
     out: Annotated[Path, Option(metavar="FILE", help="The model to write, as JSON.")],
     labels: Annotated[
         list[Path] | None,
@@ -30,8 +30,9 @@ def train(
 ) -> None:
     """Learn from a site's labels, and show the cross-validated gain over the rules."""
     from chart2model.text.risk.training import train
+    from chart2model.text.sources import protect_inputs
 
-    refuse_to_overwrite(out, *notes, *(labels or ()), lexicon)
+    protect_inputs(out, *notes, *(labels or ()), lexicon)
     check_writable(out.parent)
     settings = ReadSettings(date_order=date_order)
     training = train(notes, labels or None, folds=folds, seed=seed, lexicon=lexicon, workers=workers, settings=settings)

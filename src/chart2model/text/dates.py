@@ -3,11 +3,12 @@
 import datetime
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Literal, NamedTuple
 
+from chart2model.cores import cached_property
 from chart2model.tables.settings import DateOrder
-from chart2model.text.lexicon import Lexicon, any_of
+from chart2model.text.lexicon import Lexicon
+from chart2model.text.lexicon.patterns import WORD_GAP, any_of
 
 When = Literal["today", "earlier", "later"]
 Precision = Literal["day", "month", "year"]
@@ -15,6 +16,7 @@ Precision = Literal["day", "month", "year"]
 HEADER_LENGTH = 400
 VAGUE_COUNT = 3  # "years ago" and "several months ago" are placed in time, but given no date
 NUMERIC = re.compile(r"(?<![\d/.-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
+LINE = re.compile(".+")
 BEFORE_DAY = re.compile(r"(?:\b(?:on|from|labs|dated?)|^|\n|\()[\s:]*$")
 BEFORE_MONTH = re.compile(r"\b(?:in|since|quit|until)\s+$")
 
@@ -42,21 +44,22 @@ class DateWords:
             key: any_of(lexicon.phrases(words[key])) for key in ("ago", "today", "yesterday", "tomorrow", "earlier")
         }
         year, nth = r"(?:19|20)\d\d", r"(?:st|nd|rd|th)?"
+        gap, joint = WORD_GAP, rf"(?:[/-]|{WORD_GAP})?"
         self.pattern = re.compile(
             rf"""(?<![\w.])(?:(?=\d)(?<!\d/)(?:
                 (?P<iso>{year}[-/.]\d\d?[-/.]\d\d?)(?:t[\d:]+)?
                 | (?P<numeric>\d\d?(?P<mark>[-/.])\d\d?(?P=mark)(?:{year}|\d\d))(?!/)
                 | (?P<month_year>\d\d?/{year}|{year}-[01]\d)
-                | (?P<day_name>\d\d?{nth}[ /-]?(?:of[ ])?{month}(?:\.?,?[ /-]?{year}|[-/]\d\d)?)
-                | (?P<fraction_ago>\d\d?/(?:7|52|12)[ ]+{said["ago"]})
+                | (?P<day_name>\d\d?{nth}{joint}(?:of{gap})?{month}(?:\.?,?{joint}{year}|[-/]\d\d)?)
+                | (?P<fraction_ago>\d\d?/(?:7|52|12)[ \n]+{said["ago"]})
                 | (?P<short>\d\d?/\d\d?)(?![/%]|\.\d|[ ]?mg)
                 | (?P<year>{year})(?![/%]|\.\d|[ ]?(?:mg|mcg|ml|cc|u|iu|units?|k?cal\w*|g|hrs|hours|ada|bid|daily)\b)
-            ) | (?P<name_day>{month}\.?[ ]\d\d?{nth}(?:,?[ ]{year})?)(?![/%]|\.\d)
-            | (?P<name_year>{month}\.?,?[ /-]?(?:of[ ])?(?:{year}|'\d\d))
-            | (?:in|since|last|from|until|this)[ ](?P<name>{month})(?![.,]?[ /-]?(?:of[ ])?'?\d)
-            | (?P<ago>(?:(?:\d+(?:\.\d+)?\+?|{count}\b)[ -]?)?{unit}[ ]+{said["ago"]})
-            | (?P<ahead>(?:in[ ](?:\d+[ ]?|{count}[ ])|next[ ]){unit})(?!s?[ ]+ago)
-            | (?P<last>last[ ]{unit})
+            ) | (?P<name_day>{month}\.?{gap}\d\d?{nth}(?:,?{gap}{year})?)(?![/%]|\.\d)
+            | (?P<name_year>{month}\.?,?{joint}(?:of{gap})?(?:{year}|'\d\d))
+            | (?:in|since|last|from|until|this){gap}(?P<name>{month})(?![.,]?{joint}(?:of{gap})?'?\d)
+            | (?P<ago>(?:(?:\d+(?:\.\d+)?\+?|{count}\b)(?:-|{gap})?)?{unit}[ \n]+{said["ago"]})
+            | (?P<ahead>(?:in{gap}(?:\d+{gap}?|{count}{gap})|next{gap}){unit})(?!s?[ \n]+ago)
+            | (?P<last>last{gap}{unit})
             | (?P<short_year>'\d\d)
             | (?P<today>{said["today"]}) | (?P<yesterday>{said["yesterday"]}) | (?P<tomorrow>{said["tomorrow"]})
             | (?P<earlier>{said["earlier"]})(?![ ]\d[ ][a-z]+s:)
@@ -80,16 +83,17 @@ class Calendar:
         """The note's own: as given, or else as its first lines state it."""
         if self._given_date:
             return self._given_date
-        stated, label_start = None, 0
-        for match in self.words.pattern.finditer(self.text, 0, HEADER_LENGTH):
-            if match.lastgroup in ("iso", "numeric", "day_name", "name_day"):
-                label = self.text[label_start : match.start()].rpartition("\n")[2][-25:]
-                label_start = match.end()
-                is_own = not label.strip() or (self.words.own_date.search(label) and label.count(" ") < 6)
-                if is_own and not stated and not self.words.other_date.search(label):
-                    readings = set(self._readings(match, None))
-                    stated = readings.pop() if len(readings) == 1 else None
-        return stated
+        for line in LINE.finditer(self.text, 0, HEADER_LENGTH):
+            label_start = line.start()
+            for match in self.words.pattern.finditer(self.text, *line.span()):
+                if match.lastgroup in ("iso", "numeric", "day_name", "name_day"):
+                    label, label_start = self.text[label_start : match.start()][-25:], match.end()
+                    is_own = not label.strip() or (self.words.own_date.search(label) and label.count(" ") < 6)
+                    if is_own and not self.words.other_date.search(label):
+                        readings = set(self._readings(match, None))
+                        if len(readings) == 1:
+                            return readings.pop()
+        return None
 
     @cached_property
     def order(self) -> DateOrder | None:
@@ -178,7 +182,9 @@ class Calendar:
             count, parts = map(int, re.findall(r"\d+", said))
             return self._relative(match, count, {7: 1, 52: 7, 12: 30}[parts])
         words = re.findall(r"[\d.]+|[a-z]+", said)
-        size = next(self.words.days_in[word] for word in words if word in self.words.days_in)
+        size = next((self.words.days_in[word] for word in words if word in self.words.days_in), 0)
+        if not size:  # a site's unit of several words
+            return Time(*match.span(), "later" if match.lastgroup == "ahead" else "earlier")
         counts = [float(word) if word[0].isdigit() else self.words.counts.get(word, 0) for word in words]
         amount = 2 if "couple" in words else max(counts) or (match.lastgroup != "ago")
         if not amount:

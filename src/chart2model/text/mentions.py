@@ -8,19 +8,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from chart2model.tables.files import refuse_to_overwrite
+from chart2model.cores import in_order, usable_cores
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.write import check_format, write_in_parts
+from chart2model.text.engine.compiling import Array
 from chart2model.text.engine.phrases import Dictionary, dictionary
 from chart2model.text.engine.scope import FLAGS
-from chart2model.text.engine.tokens import Array
 from chart2model.text.lexicon import Lexicon, load_lexicon
 from chart2model.text.note import Note
-from chart2model.text.processes import Engine, on_spark
-from chart2model.text.reader import Parsed, Reader, by_note_type
-from chart2model.text.sharing import in_order, usable_cores
-from chart2model.text.sources import read_notes
+from chart2model.text.note_types import ByNoteType
+from chart2model.text.reader import Parsed, Reader
+from chart2model.text.sources import Engine, on_spark, protect_inputs, read_notes
 from chart2model.text.terms import Terms, read_terms
 
 IN_HAND, SMALLEST_BATCH = 1_200_000, 100_000  # characters, over all threads and for one
@@ -34,16 +33,16 @@ class MentionFinder:
         numbered = terms.with_columns(number=pl.col("concept").rank("dense") - 1)
         groups = numbered.partition_by("group") if "group" in terms.columns else [numbered]
         self.groups = [dictionary(each["term"].to_list(), each["number"].to_numpy(), plurals=True) for each in groups]
-        self.readers = {kind: Reader(lexicon.for_note_type(kind)) for kind in (None, *lexicon.note_types)}
+        self.readers = ByNoteType(Reader, lexicon)
         self.cue_names = {
-            reader: pl.Series([None, *reader.reasons], dtype=pl.String) for reader in self.readers.values()
+            reader: pl.Series([None, *reader.reasons], dtype=pl.String) for reader in self.readers.tools.values()
         }
 
     def find(self, notes: Sequence[Note]) -> pl.DataFrame:
         """A row for each mention, in order. `row` is the position of its note."""
         parts = []
-        for kind, rows in by_note_type(notes, self.readers).items():
-            parsed = self.readers[kind].read([notes[row].text for row in rows])
+        for reader, rows in self.readers.groups(notes):
+            parsed = reader.read([notes[row].text for row in rows])
             parts += [self._find(parsed, terms, np.array(rows, np.int64)) for terms in self.groups]
         return parts[0] if len(parts) == 1 else pl.concat(parts).sort("row", "start", maintain_order=True)
 
@@ -96,7 +95,7 @@ def write_mentions(
 ) -> int:
     """As `find_mentions`, in constant memory. Gives the number of rows."""
     check_format(Path(out))
-    refuse_to_overwrite(Path(out), notes, terms, lexicon)
+    protect_inputs(Path(out), notes, terms, lexicon)
     return write_in_parts(_mentions(notes, terms, lexicon, workers, settings, engine), Path(out))
 
 

@@ -1,23 +1,47 @@
 """A parsed note as plain Python, for rules that look at a few places in it."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from chart2model.cores import cached_property
 from chart2model.tables.settings import DateOrder
 from chart2model.text.dates import Calendar, DateWords, Time
+from chart2model.text.engine.compiling import Array
 from chart2model.text.engine.phrases import dictionary
-from chart2model.text.engine.tokens import Array
+from chart2model.text.lexicon import Lexicon
 from chart2model.text.note import Note
-from chart2model.text.reader import Parsed
+from chart2model.text.reader import Parsed, Reader
 
 LONGEST_LINE = 2000  # characters. Rules look no further, which keeps an endless line cheap
+LOOKALIKES = {
+    "i": "İ",  # whose lower case is two characters
+    "\n": "\x85\u2028\u2029",
+    " ": "\xa0\u2002\u2003\u2007\u2008\u2009\u200a\u200b\u202f\u3000\ufeff",
+    "-": "\u2010\u2011\u2012\u2013\u2212",
+    "'": "\u2018\u2019",
+    '"': "\u201c\u201d",
+}
+USUAL = {each: usual for usual, group in LOOKALIKES.items() for each in group}
+UNUSUAL = re.compile(f"[{''.join(USUAL)}]")
+
+
+def for_patterns(text: str) -> str:
+    r"""In lower case, with one kind of line end, space, hyphen and quotation mark, at the same offsets.
+
+    >>> for_patterns("İ\r7\u202f%\r\n")
+    'i\n7 % \n'
+    """
+    if not text.isascii():
+        text = UNUSUAL.sub(lambda match: USUAL[match[0]], text)
+    return text.lower().replace("\r\n", " \n").replace("\r", "\n").replace("\v", "\n").replace("\f", "\n")
 
 
 class Hit(NamedTuple):
@@ -64,8 +88,7 @@ class Passage:
 
     @cached_property
     def text(self) -> str:
-        """In lower case, at the original's offsets."""
-        return self.original.replace("İ", "i").lower().replace("\xa0", " ")
+        return for_patterns(self.original)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -79,10 +102,23 @@ class Passage:
             self._times[sentence] = self.calendar.times(self.starts[sentence], self.ends[sentence])
         return self._times[sentence]
 
+    def every_time(self) -> list[Time]:
+        """A date may run over a line's end only where the sentence does."""
+        breaks = [start for end, start in zip(self.ends, self.starts[1:], strict=False) if "\n" in self.text[end:start]]
+        return [time for span in pairwise([0, *breaks, len(self.text)]) for time in self.calendar.times(*span)]
+
     def line(self, offset: int) -> tuple[int, int]:
         start = self.text.rfind("\n", lowest := max(offset - LONGEST_LINE, 0), offset)
         end = self.text.find("\n", offset, highest := min(offset + LONGEST_LINE, len(self.text)))
         return lowest if start < 0 else start + 1, highest if end < 0 else end
+
+
+class PassageReader:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self.reader, self.date_words = Reader(lexicon), DateWords(lexicon)
+
+    def read(self, notes: Sequence[Note], order: DateOrder | None) -> "Passages":
+        return Passages(self.reader.read([note.text for note in notes]), notes, self.date_words, order)
 
 
 class Passages:

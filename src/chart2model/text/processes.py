@@ -1,53 +1,62 @@
-"""Runs rules over a source of notes, in several processes once there is enough to repay starting them."""
+"""Shares work that is mostly Python, which threads cannot share, between this process and others."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from functools import cache
 from itertools import chain, islice
-from typing import Any, Literal, TypeVar
+from os import getpid
+from typing import TypeVar
 
-from chart2model.tables.read import Data
-from chart2model.tables.settings import ReadSettings
+from chart2model.cores import usable_cores
+from chart2model.errors import UserError
 from chart2model.text import worker
-from chart2model.text.note import Note
-from chart2model.text.sharing import in_order, usable_cores
-from chart2model.text.sources import read_notes
 
+Batch = TypeVar("Batch")
 Result = TypeVar("Result")
-Engine = Literal["local", "spark"]
 
-BATCH_SIZE = 400_000  # characters
-BATCHES_WORTH_PROCESSES = 25
-
-
-def on_spark(prepare: Callable[[], Callable[[list[Note]], Result]], records: Data) -> Iterator[Result]:
-    """As `over_batches`, with a shard of the records for each batch."""
-    from chart2model.records.spark_notes import notes_on_spark
-
-    def prepare_for_rows() -> Callable[[Any], Result]:
-        work = prepare()
-        return lambda rows: work([Note(*row) for row in rows])
-
-    return notes_on_spark(prepare_for_rows, records)
+BATCHES_WORTH_PROCESSES = 16  # a batch should take about a twentieth of a second, since a worker starts in about one
+QUEUED_FOR_EACH, MOST_AHEAD = 3, 32
 
 
-def over_batches(
-    prepare: Callable[[], Callable[[list[Note]], Result]],
-    source: Data,
-    settings: ReadSettings | None,
-    workers: int | None,
+def in_processes(
+    prepare: Callable[[], Callable[[Batch], Result]], batches: Iterable[Batch], workers: int | None
 ) -> Iterator[Result]:
-    """`prepare` is pickled, and called once in each process. Results keep the notes' order."""
-    batches = read_notes(source, settings, size=BATCH_SIZE)
-    first = list(islice(batches, BATCHES_WORTH_PROCESSES))
-    count = workers or (usable_cores() if len(first) == BATCHES_WORTH_PROCESSES else 1)
+    """As `map(prepare(), batches)`. `prepare` is pickled, and called once in each process."""
+    rest = iter(batches)
+    first = list(islice(rest, BATCHES_WORTH_PROCESSES))
+    is_long = len(first) == BATCHES_WORTH_PROCESSES
+    count = (workers or usable_cores()) if is_long else min(workers or 1, len(first))
     # Taken out one by one, so that the list does not keep them.
-    batches = chain((first.pop(0) for _ in range(len(first))), batches)
-    if count == 1:
-        yield from map(prepare(), batches)
-        return
-    # loky starts fresh interpreters, as spawn does, but does not run the user's script again in each.
-    from loky import ProcessPoolExecutor
+    every = chain((first.pop(0) for _ in range(len(first))), rest)
+    yield from map(prepare(), every) if count <= 1 else _with_others(prepare, every, count - 1)
 
-    with ProcessPoolExecutor(
-        count, initializer=worker.start, initargs=(prepare,), env={"OPENBLAS_NUM_THREADS": "1"}
-    ) as pool:
-        yield from in_order(pool, worker.run, batches, count)
+
+def _with_others(
+    prepare: Callable[[], Callable[[Batch], Result]], batches: Iterable[Batch], others: int
+) -> Iterator[Result]:
+    """This process takes a batch whenever the others have enough, so no core waits for them to start."""
+    # loky starts fresh interpreters, as spawn does, but does not run the user's script again in each.
+    from loky import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(
+        others, initializer=worker.start, initargs=(prepare, getpid()), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
+    prepared, waiting = cache(prepare), deque[Future[Result]]()
+    try:
+        for batch in batches:
+            if sum(not each.done() for each in waiting) < QUEUED_FOR_EACH * others:
+                waiting.append(pool.submit(worker.run, batch))
+            else:
+                waiting.append(Future())
+                waiting[-1].set_result(prepared()(batch))
+            while waiting and (waiting[0].done() or len(waiting) > QUEUED_FOR_EACH * others + MOST_AHEAD):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenProcessPool:
+        raise UserError(
+            "A worker process was stopped, perhaps for want of memory. Try again with --workers 1."
+        ) from None
+    finally:
+        pool.shutdown(kill_workers=bool(waiting))

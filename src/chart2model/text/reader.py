@@ -1,59 +1,30 @@
 """Reads a batch of notes with one lexicon: its layout, the phrases of a dictionary, and their flags."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from chart2model.errors import suggestion
-from chart2model.text.engine import layout, scope
+from chart2model.cores import cached_property
+from chart2model.text.engine import layout
+from chart2model.text.engine.compiling import Array
+from chart2model.text.engine.cues import POSITIONS, Cues, Occurrences, occurrences
 from chart2model.text.engine.phrases import Dictionary, Matches, dictionary, find
-from chart2model.text.engine.scope import FLAGS, POSITIONS
-from chart2model.text.engine.tokens import LINE_START, SENTENCE_START, Array, Batch, tokenise
+from chart2model.text.engine.scope import FLAGS, flagged
+from chart2model.text.engine.tokens import LINE_START, SENTENCE_START, Batch, tokenise
 from chart2model.text.lexicon import Lexicon
-from chart2model.text.note import Note
 
 ROLES = {"abbreviations": layout.ABBREVIATION, "joiners": layout.JOINER, "answers": layout.ANSWER}
-LIST_KEYS = ("phrases", "add", "remove")
-CUE_KEYS = (
-    *LIST_KEYS,
-    "sets",
-    "stops",
-    "looks",
-    "reach",
-    "lists",
-    "position",
-    "separates",
-    "overrides_section",
-    "leads",
-)
 LOOKS = ("forward", "backward", "both", "answer")
 DEFAULT_REACH = 12
 MOST_SECTIONS = 127
 
 
-class Flagged(NamedTuple):
-    sentence: Array
-    reasons: Array  # mention, flag: a position in `Reader.reasons`, or -1
-
-
-def by_note_type(notes: Sequence[Note], known: Container[str | None]) -> dict[str | None, list[int]]:
-    """The positions of the notes of each type that has word lists of its own, and under None the rest."""
-    rows: dict[str | None, list[int]] = {}
-    for row, note in enumerate(notes):
-        kind = note.note_type and note.note_type.casefold()
-        rows.setdefault(kind if kind in known else None, []).append(row)
-    return rows or {None: []}
-
-
 class Reader:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        sections = {
-            name: self._group("sections", name, (*LIST_KEYS, "sets", "brief")) for name in lexicon.tables["sections"]
-        }
+        sections = lexicon.tables["sections"]
         if len(sections) > MOST_SECTIONS:
             raise lexicon.refuse("sections", f"has more than {MOST_SECTIONS} kinds. Merge some.")
         self.sections: list[str | None] = [None, *sections]
@@ -79,17 +50,14 @@ class Reader:
         headings = find(batch.tokens, self.layout, LINE_START)
         return Parsed(self, batch, layout.split_sentences(batch.tokens, headings, self.is_brief))
 
-    def _compile_cues(self) -> tuple[list[str], scope.Cues, list[str]]:
+    def _compile_cues(self) -> tuple[list[str], Cues, list[str]]:
         """A phrase in several groups does all that they say. It is named after the first that sets a flag."""
         numbers: dict[str, int] = {}
-        members = {}
-        for name in self.lexicon.tables["cues"]:
-            group = self._group("cues", name, CUE_KEYS)
-            members[name] = (
-                group,
-                [numbers.setdefault(phrase, len(numbers)) for phrase in self.lexicon.phrases(group)],
-            )
-        cues = scope.Cues(*(np.zeros(len(numbers), np.uint8) for _ in scope.Cues._fields))
+        members = {
+            name: (group, [numbers.setdefault(phrase, len(numbers)) for phrase in self.lexicon.phrases(group)])
+            for name, group in self.lexicon.tables["cues"].items()
+        }
+        cues = Cues(*(np.zeros(len(numbers), np.uint8) for _ in Cues._fields))
         names = np.full(len(numbers), "", dtype=object)
         for name, (group, listed) in reversed(members.items()):
             key, rows = f"cues.{name}", np.array(listed, dtype=np.intp)
@@ -119,15 +87,6 @@ class Reader:
                 cues.position[rows] = POSITIONS.index(position)
         return list(numbers), cues, names.tolist()
 
-    def _group(self, table: str, name: str, keys: Sequence[str]) -> dict[str, Any]:
-        group = self.lexicon.tables[table][name]
-        if not isinstance(group, dict) or not group.keys() - {"add", "remove"}:
-            known = suggestion(name, [each for each in self.lexicon.tables[table] if each != name])
-            raise self.lexicon.refuse(f"{table}.{name}", f"is new, so it needs a table with phrases = [...].{known}")
-        for key in group.keys() - set(keys):
-            raise self.lexicon.refuse(f"{table}.{name}", f'has the unknown key "{key}".{suggestion(key, keys)}')
-        return group
-
     def _bits(self, key: str, flags: Any) -> int:
         if not isinstance(flags, list) or not all(flag in FLAGS for flag in flags):
             raise self.lexicon.refuse(key, f"must list flags from: {', '.join(FLAGS)}.")
@@ -143,14 +102,12 @@ class Parsed:
     def find(self, phrases: Dictionary) -> Matches:
         return find(self.batch.tokens, phrases, SENTENCE_START)
 
-    def flag(self, first: Array, last: Array) -> Flagged:
-        """For spans of tokens, in order."""
+    def flag(self, first: Array, last: Array) -> tuple[Array, Array]:
+        """For spans of tokens, in order: the sentence, and for each flag a position in `Reader.reasons`, or -1."""
         reader = self.reader
-        return Flagged(
-            *scope.apply_cues(
-                self.batch.tokens, self.sentences, self._cues, reader.cues, reader.section_flags, first, last
-            )
-        )
+        return flagged(self.batch.tokens, self.sentences, self._cues, reader.cues, reader.section_flags, first, last)[
+            2:
+        ]
 
     def locate(self, first: Array, last: Array) -> tuple[Array, Array, Array]:
         """The note of each span of tokens, and its start and end within that note."""
@@ -160,8 +117,9 @@ class Parsed:
         return note, start - offsets[note], tokens.end[last] - offsets[note]
 
     @cached_property
-    def _cues(self) -> Matches:
+    def _cues(self) -> Occurrences:
         found = self.find(self.reader.cue_phrases)
         # Two spellings of one cue, such as "N" and "n", would otherwise be met twice.
         once = np.diff(found.first, prepend=-1) > 0
-        return found if once.all() else Matches(*(part[once] for part in found))
+        distinct = found if once.all() else Matches(*(part[once] for part in found))
+        return occurrences(self.batch.tokens, distinct, self.reader.cues)

@@ -1,22 +1,29 @@
 """Notes from a table, or from a folder of text files or i2b2 XML, a batch at a time."""
 
 import logging
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 
 from chart2model.errors import DataError, counted
 from chart2model.tables.batches import batched_by_size
 from chart2model.tables.dates import read_dates
+from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.read import Data, format_of, read_in_parts, read_text
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
 from chart2model.text.note import Note
 
-BATCH_SIZE = 500_000  # characters
+Result = TypeVar("Result")
+Engine = Literal["local", "spark"]
+
+BATCH_SIZE = 400_000  # characters
 NOTE_OVERHEAD = 100
 LONGEST_NOTE = 50_000_000
 NOTE_FILES = (".txt", ".text", ".xml")
@@ -26,8 +33,7 @@ def read_notes(
     source: Data, settings: ReadSettings | None = None, dated: bool = True, size: int = BATCH_SIZE
 ) -> Iterator[list[Note]]:
     """Batches of notes in the source's order. Unless `dated`, a table's dates are not read, and so not questioned."""
-    is_path = isinstance(source, str | Path) and "://" not in str(source)  # an address may hold a password
-    name = Path(str(source)).name if is_path else "The data"
+    name = source_name(source)
     if isinstance(source, str | Path) and _is_records(source):
         notes = _from_records(source)
     elif isinstance(source, str | Path) and (Path(source).is_dir() or format_of(Path(source)) == ".xml"):
@@ -37,7 +43,7 @@ def read_notes(
     ids, empty = pl.Series(dtype=pl.String), 0
     for batch in batched_by_size(notes, lambda note: len(note.text) + NOTE_OVERHEAD, size):
         if len(batch[-1].text) > LONGEST_NOTE:
-            raise DataError(f'{name}: note "{batch[-1].note_id}" has over {LONGEST_NOTE:,} characters. Split it.')
+            raise DataError(f'{name}: note "{batch[-1].note_id[:80]}" has over {LONGEST_NOTE:,} characters. Split it.')
         own = pl.Series([note.note_id for note in batch], dtype=pl.String)
         _refuse_repeats(name, own)
         ids.append(own)
@@ -52,6 +58,35 @@ def read_notes(
         )
 
 
+def source_name(source: Data) -> str:
+    is_path = isinstance(source, str | Path) and "://" not in str(source)  # an address may hold a password
+    return Path(str(source)).name if is_path else "The data"
+
+
+def on_spark(prepare: Callable[[], Callable[[list[Note]], Result]], records: Data) -> Iterator[Result]:
+    """As `map(prepare(), read_notes(records))`, with `prepare` called once for each shard."""
+    from chart2model.records.spark_notes import notes_on_spark
+
+    def prepare_for_rows() -> Callable[[Any], Result]:
+        work = prepare()
+        return lambda rows: work([Note(*row) for row in rows])
+
+    return notes_on_spark(prepare_for_rows, records)
+
+
+def protect_inputs(out: Path, *inputs: object) -> None:
+    """As `refuse_to_overwrite`, also for the files that are read from a folder."""
+    refuse_to_overwrite(out, *inputs)
+    for source in inputs:
+        if isinstance(source, str | Path) and out.is_file() and out.resolve().is_relative_to(Path(source).resolve()):
+            if _is_records(source):
+                from chart2model.records.opening import open_records
+
+                refuse_to_overwrite(out, *open_records(source).files)
+            elif format_of(out) in NOTE_FILES:
+                refuse_to_overwrite(out, out)
+
+
 def _refuse_repeats(name: str, ids: pl.Series) -> None:
     if ids.n_unique() < len(ids):
         first = ids.filter(ids.is_duplicated())[0]
@@ -59,7 +94,7 @@ def _refuse_repeats(name: str, ids: pl.Series) -> None:
 
 
 def _is_records(source: str | Path) -> bool:
-    if Path(source).is_file():
+    if Path(source).is_file() and format_of(Path(source)) != ".zip":
         return False
     from chart2model.records.opening import is_records
 
@@ -77,14 +112,22 @@ def _from_files(source: Path) -> Iterator[Note]:
     """A note's id is its path within the folder, without the extension."""
     from chart2model.text.i2b2 import read_note
 
+    passed_over = Counter[str]()
     for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
         relative = path.relative_to(source) if source.is_dir() else Path(path.name)
-        if format_of(path) not in NOTE_FILES or any(part.startswith(".") for part in relative.parts) or path.is_dir():
+        if any(part.startswith((".", "~$")) for part in relative.parts) or path.is_dir():
             continue
-        if format_of(path) == ".xml":
+        if format_of(path) not in NOTE_FILES:
+            passed_over[format_of(path) or "no extension"] += 1
+        elif re.search("[\ud800-\udfff]", str(relative)):
+            raise DataError(f"{source.name} holds a file whose name is not UTF-8. Rename it.")
+        elif format_of(path) == ".xml":
             yield read_note(path)
         else:
             yield Note(Path(relative.as_posix().removesuffix(".gz")).with_suffix("").as_posix(), read_text(path))
+    if passed_over:
+        kinds = ", ".join(f"{kind[:12]}: {count:,}" for kind, count in passed_over.most_common(5))
+        logging.getLogger(__name__).warning("%s: only .txt and .xml files are read. Left out: %s.", source.name, kinds)
 
 
 def _from_table(source: Data, settings: ReadSettings, dated: bool) -> Iterator[Note]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chart2model.text.engine.compiling import Array, compiled, inlined, inner
 from chart2model.text.engine.phrases import Matches
 from chart2model.text.engine.tokens import (
     CAPITALISED,
@@ -18,10 +19,7 @@ from chart2model.text.engine.tokens import (
     TABBED,
     WIDE_GAP,
     WORD,
-    Array,
     Tokens,
-    compiled,
-    inlined,
 )
 
 # The values of layout phrases. Those from 1 up are sections; 0 is no section.
@@ -29,6 +27,7 @@ ABBREVIATION, JOINER, ANSWER = -1, -2, -3
 LONG_LINE, WIDEST_MARGIN = 48, 135
 LONGEST_SENTENCE = 500  # tokens. An endless one is taken in parts, though a phrase may run from one to the next
 LETTER_P = (ord("P"), ord("p"))
+ZERO, NINE = ord("0"), ord("9")
 BULLETS = tuple(map(ord, "-*•#>☐☑☒✓✔[+"))
 STOP, QUESTION, EXCLAMATION, COLON, COMMA, DASH, OPEN, CLOSE, BAR, SLASH = map(ord, ".?!:,-()|/")
 
@@ -65,7 +64,11 @@ def split_sentences(tokens: Tokens, layout: Matches, is_brief: Array) -> Sentenc
             starts = starts or not wrapped
         if opens[token] > 0 and token > heading_last and _is_heading(tokens, token, phrase_last[token], starts):
             section, heading_last, lead_in, starts = opens[token], phrase_last[token], -1, True
-            if heading_last + 1 < size and mark[heading_last + 1] == COLON:
+            if (
+                heading_last + 1 < size
+                and mark[heading_last + 1] == COLON
+                and not traits[heading_last + 1] & NOTE_START
+            ):
                 heading_last += 1
             inline = (
                 mark[heading_last] in (COLON, 0)
@@ -103,12 +106,23 @@ def ends_line(traits: Array, token: int) -> bool:
     return token + 1 >= len(traits) or traits[token + 1] & LINE_START != 0
 
 
+@inner
+def mark_before(tokens: Tokens, token: int) -> int:
+    """A note must read the same in any batch, so nothing looks past its ends."""
+    return 0 if tokens.traits[token] & NOTE_START else int(tokens.mark[token - 1])
+
+
+@inner
+def _has_two_more(traits: Array, token: int) -> bool:
+    return token + 2 < len(traits) and not (traits[token + 1] | traits[token + 2]) & NOTE_START
+
+
 @inlined
 def _is_labelled(mark: Array, token: int) -> bool:
     return bool(mark[token] == COLON or mark[token + 1] == DASH)
 
 
-@compiled
+@inner
 def _widest_line(tokens: Tokens, first: int) -> int:
     widest, line_start = 0, first
     for token in range(first, len(tokens.key)):
@@ -123,9 +137,11 @@ def _widest_line(tokens: Tokens, first: int) -> int:
 @inlined
 def _after_full_stop(tokens: Tokens, token: int, closed: int, opened: int, sentence_first: int) -> bool:
     before, trait = tokens.mark[token - 1], tokens.traits[token]
-    if before not in (STOP, QUESTION, EXCLAMATION) or token < 2 or tokens.mark[token] in (STOP, CLOSE):
+    if before not in (STOP, QUESTION, EXCLAMATION) or tokens.mark[token] in (STOP, CLOSE):
         return False
-    if token > 2 and tokens.mark[token - 2] == tokens.mark[token - 3] == STOP:  # dots that lead to a form's answer
+    if tokens.traits[token - 1] & NOTE_START:
+        return False
+    if tokens.mark[token - 2] == mark_before(tokens, token - 2) == STOP:  # dots that lead to a form's answer
         return False
     letters = tokens.end[token - 2] - tokens.start[token - 2]
     if before == QUESTION:  # "?angina" is a doubt, and "Smoker? No" is one field
@@ -138,11 +154,11 @@ def _after_full_stop(tokens: Tokens, token: int, closed: int, opened: int, sente
     return bool(not initial or trait & (CAPITALISED | WIDE_GAP))
 
 
-@compiled
+@inner
 def _is_item(tokens: Tokens, token: int) -> bool:
     if tokens.mark[token] in BULLETS:
         return True
-    if token + 2 >= len(tokens.key):
+    if not _has_two_more(tokens.traits, token):
         return False
     if tokens.mark[token] == OPEN:
         return bool(
@@ -150,14 +166,11 @@ def _is_item(tokens: Tokens, token: int) -> bool:
             or (tokens.mark[token + 2] == CLOSE and tokens.end[token + 1] - tokens.start[token + 1] == 1)
         )
     numbered = tokens.traits[token] & NUMBER and tokens.mark[token + 1] in (STOP, CLOSE)
-    return bool(
-        numbered
-        and tokens.end[token] - tokens.start[token] <= 2
-        and tokens.traits[token + 2] & (NUMBER | SPACED) != NUMBER
-    )
+    decimal = not tokens.traits[token + 2] & SPACED and ZERO <= tokens.codes[tokens.start[token + 2]] <= NINE
+    return bool(numbered and tokens.end[token] - tokens.start[token] <= 2 and not decimal)
 
 
-@compiled
+@inner
 def _has_label(tokens: Tokens, token: int) -> bool:
     """Whether a line opens with a few words and a colon, or a dash between spaces."""
     for each in range(token, min(token + 5, len(tokens.key) - 1)):
@@ -169,7 +182,7 @@ def _has_label(tokens: Tokens, token: int) -> bool:
     return False
 
 
-@compiled
+@inner
 def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: int, opened: int) -> bool:
     """Whether a line only continues the one above, of which `length` and the last phrase, `closed`, are given."""
     trait, before = tokens.traits[token], tokens.mark[token - 1]
@@ -177,7 +190,10 @@ def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: in
         return opened == ANSWER and ends_line(tokens.traits, token)
     if _is_item(tokens, token):
         return False
-    spare = widest - (length + 1 + tokens.end[token] - tokens.start[token])  # had the next word stayed on that line
+    last = token
+    while trait & NUMBER and last + 1 < len(tokens.key) and not tokens.traits[last + 1] & SPACED:
+        last += 1
+    spare = widest - (length + 1 + tokens.end[last] - tokens.start[token])  # had the next word stayed on that line
     full = LONG_LINE <= length <= WIDEST_MARGIN and (spare < 30 or (widest > WIDEST_MARGIN and length < 90))
     full = full or (length >= 24 and spare < 0 and 30 <= widest <= WIDEST_MARGIN)
     lower = trait & (WORD | NUMBER | CAPITALISED) == WORD
@@ -185,7 +201,7 @@ def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: in
         return bool(not _has_label(tokens, token) or (full and before == COMMA))
     if _has_label(tokens, token):
         return False
-    if closed == ANSWER and (tokens.traits[token - 1] & WIDE_GAP or tokens.mark[token - 2] in (COLON, QUESTION, DASH)):
+    if closed == ANSWER and _fills_field(tokens, token - 1, full and lower):
         return False
     at_margin = widest <= 100 and spare < 6 and length >= 60
     return bool(
@@ -193,7 +209,18 @@ def _is_wrapped(tokens: Tokens, token: int, length: int, widest: int, closed: in
     )
 
 
-@compiled
+@inner
+def _fills_field(tokens: Tokens, answer: int, runs_on: bool) -> bool:
+    """Whether a word such as "No" at a line's end is an answer in a form, rather than the start of a sentence."""
+    before = mark_before(tokens, answer)
+    if before == STOP and mark_before(tokens, answer - 1) != STOP:
+        return False
+    if before == COLON and runs_on and tokens.traits[answer] & (CAPITALISED | CAPITALS) == CAPITALISED:
+        return False
+    return bool(tokens.traits[answer] & WIDE_GAP or before in (COLON, QUESTION, DASH))
+
+
+@inner
 def _is_heading(tokens: Tokens, first: int, last: int, starts_sentence: bool) -> bool:
     trait, size = tokens.traits[first], len(tokens.key)
     after = tokens.mark[last + 1] if last + 1 < size and not ends_line(tokens.traits, last) else 0
@@ -203,7 +230,7 @@ def _is_heading(tokens: Tokens, first: int, last: int, starts_sentence: bool) ->
         return bool(
             trait & LINE_START
             and not (
-                last + 2 < size
+                _has_two_more(tokens.traits, last)
                 and tokens.traits[last + 1] & NUMBER
                 and tokens.mark[last + 2] != STOP
                 and tokens.codes[tokens.start[first]] in LETTER_P

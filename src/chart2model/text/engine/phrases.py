@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chart2model.text.engine.tokens import PRIME, SEED, Array, Tokens, compiled, inlined, tokenise
+from chart2model.text.engine.compiling import Array, compiled, inlined, inner
+from chart2model.text.engine.tokens import PRIME, SEED, Tokens, tokenise
 
 LONGEST_ACRONYM = 5
 SPREAD = np.uint64(0x9E3779B97F4A7C15)
@@ -44,8 +45,9 @@ def dictionary(phrases: Sequence[str], values: Sequence[int] | Array, plurals: b
         variants = [(owner, form) for owner in owners for form in _plurals(phrases[owner], exact[owner])]
         owners, phrases = owners + [owner for owner, _ in variants], [*phrases, *(form for _, form in variants)]
     batch = tokenise(phrases)
-    bounds = np.searchsorted(batch.tokens.start, batch.offsets)
-    return _build(batch.tokens, bounds, np.asarray(values, np.int32)[owners], np.array(exact, bool)[owners], written)
+    built = _empty(len(batch.tokens.key), np.asarray(values, np.int32)[owners])
+    _fill(built, batch.tokens, batch.tokens.start.searchsorted(batch.offsets), np.array(exact, bool)[owners], written)
+    return built
 
 
 def _plurals(phrase: str, is_acronym: bool) -> tuple[str, ...]:
@@ -89,14 +91,24 @@ def _spelling(codes: Array, start: int, end: int) -> np.uint64:
     return digest
 
 
-@compiled
-def _build(tokens: Tokens, bounds: Array, values: Array, exact: Array, written: int) -> Dictionary:
+def _empty(tokens: int, values: Array) -> Dictionary:
     size = 1024
-    while size < 1.5 * len(tokens.key) or size < min(8 * len(tokens.key), 2**16):
+    while size < 1.5 * tokens or size < min(8 * tokens, 2**16):
         size *= 2
-    keys, first_entry = np.zeros(size, np.uint64), np.full(size, -1, np.int32)
-    sieve = np.zeros(min(size * 2, 2**22), np.uint8)
-    next_entry, spelling = np.full(len(values), -1, np.int32), np.zeros(len(values), np.uint64)
+    return Dictionary(
+        keys=np.zeros(size, np.uint64),
+        first_entry=np.full(size, -1, np.int32),
+        next_entry=np.full(len(values), -1, np.int32),
+        value=values,
+        spelling=np.zeros(len(values), np.uint64),
+        sieve=np.zeros(min(size * 2, 2**22), np.uint8),
+        leads=np.zeros(len(values), np.bool_),
+    )
+
+
+@compiled
+def _fill(phrases: Dictionary, tokens: Tokens, bounds: Array, exact: Array, written: int) -> None:
+    keys, first_entry, next_entry, values, spelling, sieve, _ = phrases
     for entry in range(len(values)):
         first, end = bounds[entry], bounds[entry + 1]
         if first == end:
@@ -113,10 +125,9 @@ def _build(tokens: Tokens, bounds: Array, values: Array, exact: Array, written: 
         # A plural that we made gives way to the same words listed as a phrase of their own.
         if entry < written or not 0 <= first_entry[slot] < written:
             next_entry[entry], first_entry[slot] = first_entry[slot], entry
-    return Dictionary(keys, first_entry, next_entry, values, spelling, sieve, np.zeros(len(values), np.bool_))
 
 
-@compiled
+@inner
 def _sifted(token_keys: Array, sieve: Array) -> Array:
     """The tokens at which a phrase may start. The loop has no branch to mispredict."""
     kept, count, size = np.empty(len(token_keys), np.int32), 0, len(sieve)
@@ -139,7 +150,7 @@ def _longest(tokens: Tokens, phrases: Dictionary, barrier: int) -> Matches:
     codes, starts, ends, token_keys, _, traits = tokens
     keys, first_entry, next_entry, _, spellings, sieve, leads = phrases
     candidates = _sifted(token_keys, sieve)
-    lasts, entries = np.empty_like(candidates), np.empty_like(candidates)
+    lasts, entries = np.empty(len(candidates), np.int32), np.empty(len(candidates), np.int32)
     count, best = 0, -1
     for token in candidates:
         if token <= best:

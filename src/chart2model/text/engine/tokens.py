@@ -1,17 +1,14 @@
 """Splits text into words and marks. Offsets are code points in the original text."""
 
-import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+from chart2model.text.engine.compiling import Array, compiled, inlined, inner
+from chart2model.text.markup import without_markup
 
 # What a character is.
 SPACE, NEWLINE, MARK, LOWER, UPPER, DIGIT, ACCENT = range(7)
@@ -23,26 +20,11 @@ SENTENCE_START = 2048  # set once the layout is known
 
 TABLE_SIZE = 0x2800
 SEED, PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
-HYPHEN = ord("-")
+HYPHEN, SOFT_HYPHEN = ord("-"), "\xad"
+# Text from a PDF has these in place of their letters. Each entry holds the letters as bytes, the first lowest.
+FIRST_LIGATURE = 0xFB00
+LIGATURES = tuple(int.from_bytes(letters, "little") for letters in (b"ff", b"fi", b"fl", b"ffi", b"ffl"))
 LOOKALIKES = {"‐‑‒–—−": "-", "‘’ʼ`´": "'", "“”": '"', "·▪●◦○■‣": "•"}  # noqa: RUF001
-MARKUP = re.compile(
-    r"</?(?:(?P<line>br|p|div|li|tr|h[1-6]|ul|ol|table)|(?P<cell>t[dh])|[biua]|em|strong|span|font|html|body|tbody|thead)"
-    r"(?:\s[^<>]{0,300})?/?>|&(?:nbsp|#160);|\x1b\[[\d;]{0,12}m|\*\*(?=\w)|(?<=[\w:)])\*\*"
-    r"|\\(?P<rtf>par|line|row)\b ?|\\(?P<rtf_cell>tab|cell)\b ?",
-    re.IGNORECASE,
-)
-MARKUP_SIGNS = ("</", "<br", "<BR", "<p>", "&nbsp", "\\par", "**", "\x1b[")
-RTF_CONTROL = re.compile(r"\\[a-z]{1,20}-?\d{0,6} ?|[{}]")
-
-
-def compiled(function: Function) -> Function:
-    """Compiled on first use and kept on disk. It releases the interpreter lock, so threads can share the work."""
-    return cast(Function, numba.njit(cache=True, nogil=True)(function))
-
-
-def inlined(function: Function) -> Function:
-    """For small steps of inner loops, where passing the arrays would cost more than the work."""
-    return cast(Function, numba.njit(inline="always")(function))
 
 
 class Tokens(NamedTuple):
@@ -61,28 +43,10 @@ class Batch(NamedTuple):
 
 
 def tokenise(texts: Sequence[str]) -> Batch:
-    joined = "".join(texts)
-    if signs := [(sign[0], sign) for sign in MARKUP_SIGNS if sign[0] in joined]:
-        # One character is quicker to look for.
-        texts = [
-            without_markup(text) if any(first in text and sign in text for first, sign in signs) else text
-            for text in texts
-        ]
-        joined = "".join(texts)
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    texts = without_markup(texts)
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     offsets = np.cumsum([0, *map(len, texts)])
     return Batch(texts, offsets, _tokenise(codes, offsets, *_character_tables()))
-
-
-def without_markup(text: str) -> str:
-    """Blanks what is left of HTML, RTF or Markdown, keeping every offset."""
-
-    def blank(match: re.Match[str]) -> str:
-        lead = "\n" if match["line"] or match["rtf"] else "\t" if match["cell"] or match["rtf_cell"] else " "
-        return lead.ljust(len(match[0]))
-
-    plain = MARKUP.sub(blank, text)
-    return RTF_CONTROL.sub(lambda match: " " * len(match[0]), plain) if "\\par" in text else plain
 
 
 @cache
@@ -91,6 +55,8 @@ def _character_tables() -> tuple[Array, Array]:
         category = unicodedata.category(character)
         if character in "\n\r\v\f\x85\u2028\u2029":
             return NEWLINE
+        if character == SOFT_HYPHEN:
+            return ACCENT
         if category[0] in "ZC":
             return SPACE
         return {"Lu": UPPER, "Nd": DIGIT, "Mn": ACCENT}.get(category, LOWER if category[0] == "L" else MARK)
@@ -108,13 +74,19 @@ def _character_tables() -> tuple[Array, Array]:
 def _kind(code: int, kinds: Array) -> int:
     if code < TABLE_SIZE:
         return int(kinds[code])
-    return (
-        LOWER
-        if 0x3040 <= code < 0xD800 or 0xFB00 <= code < 0xFE00
-        else SPACE
-        if code in (0x3000, 0xFE0F, 0xFEFF)
-        else MARK
-    )
+    if 0x3040 <= code < 0xD800 or FIRST_LIGATURE <= code < 0xFE00:
+        return LOWER
+    return SPACE if code in (0x3000, 0xFE0F, 0xFEFF) else MARK
+
+
+@inner
+def _with_rare_letter(digest: np.uint64, code: int) -> np.uint64:
+    if not 0 <= code - FIRST_LIGATURE < len(LIGATURES):
+        return (digest ^ np.uint64(code)) * PRIME
+    letters = LIGATURES[code - FIRST_LIGATURE]
+    while letters:
+        digest, letters = (digest ^ np.uint64(letters & 0xFF)) * PRIME, letters >> 8
+    return digest
 
 
 @compiled
@@ -157,8 +129,10 @@ def _tokenise(codes: Array, offsets: Array, kinds: Array, folded: Array) -> Toke
                 digest, seen = SEED, 0
                 before |= WORD | (CAPITALISED if kind == UPPER else 0)
                 while kind >= LOWER:
-                    if kind != ACCENT:
-                        digest = (digest ^ np.uint64(folded[code] if code < TABLE_SIZE else code)) * PRIME
+                    if code >= TABLE_SIZE:
+                        digest = _with_rare_letter(digest, code)
+                    elif kind != ACCENT:
+                        digest = (digest ^ np.uint64(folded[code])) * PRIME
                     seen |= 1 << kind
                     position += 1
                     code = codes[position] if position < last else 32

@@ -1,44 +1,33 @@
 """What a worker does with a batch of notes: their measurements, or their dates, as rows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from chart2model.tables.settings import DateOrder
-from chart2model.text.dates import DateWords
 from chart2model.text.lexicon import Lexicon
 from chart2model.text.measurement import Measurement
 from chart2model.text.measuring.finder import MeasurementFinder
 from chart2model.text.note import Note
-from chart2model.text.passage import Passages
-from chart2model.text.reader import Reader, by_note_type
+from chart2model.text.note_types import ByNoteType
+from chart2model.text.passage import PassageReader, Passages
 
 Row = tuple[Any, ...]
+Work = Callable[[list[Note]], list[Row]]
 
 
-@dataclass(frozen=True)
-class Job:
-    lexicon: Lexicon
-    date_order: DateOrder | None
-    wanted: tuple[str, ...] | None  # None asks for dates
+def measuring(lexicon: Lexicon, order: DateOrder | None, wanted: tuple[str, ...]) -> Work:
+    tools = ByNoteType(_tools, lexicon, wanted)
+    return lambda notes: list(chain(*tools.each(notes, lambda tool, own: _values(tool[0].read(own, order), tool[1]))))
 
-    def __call__(self) -> Callable[[list[Note]], list[Row]]:
-        lexicons = {kind: self.lexicon.for_note_type(kind) for kind in (None, *self.lexicon.note_types)}
-        tools = {
-            kind: (Reader(each), DateWords(each), MeasurementFinder(each, self.wanted or None))
-            for kind, each in lexicons.items()
-        }
 
-        def work(notes: list[Note]) -> list[Row]:
-            found: dict[int, list[Row]] = {}
-            for kind, rows in by_note_type(notes, tools).items():
-                reader, date_words, finder = tools[kind]
-                own = [notes[row] for row in rows]
-                passages = Passages(reader.read([note.text for note in own]), own, date_words, self.date_order)
-                found |= zip(rows, _dates(passages) if self.wanted is None else _values(passages, finder), strict=True)
-            return [row for position in sorted(found) for row in found[position]]
+def dating(lexicon: Lexicon, order: DateOrder | None) -> Work:
+    readers = ByNoteType(PassageReader, lexicon)
+    return lambda notes: list(chain(*readers.each(notes, lambda reader, own: _dates(reader.read(own, order)))))
 
-        return work
+
+def _tools(lexicon: Lexicon, wanted: tuple[str, ...]) -> tuple[PassageReader, MeasurementFinder]:
+    return PassageReader(lexicon), MeasurementFinder(lexicon, wanted or None)
 
 
 def _values(passages: Passages, finder: MeasurementFinder) -> Iterator[list[Row]]:
@@ -56,20 +45,9 @@ def _values(passages: Passages, finder: MeasurementFinder) -> Iterator[list[Row]
 
 def _dates(passages: Passages) -> Iterator[list[Row]]:
     for passage in passages.each:
-        note, times = passage.note, passage.calendar.times(0, len(passage.text))
-        yield (
-            [
-                (
-                    note.note_id,
-                    time.date,
-                    time.precision,
-                    time.when,
-                    time.days_ago,
-                    time.start,
-                    time.end,
-                    note.text[time.start : time.end],
-                )
-                for time in times
-                if time.date or time.days_ago is not None or note.text[time.start].isdigit()
-            ]
-        )
+        note_id, text = passage.note[:2]
+        yield [
+            (note_id, date, precision, when, days_ago, start, end, text[start:end])
+            for start, end, when, date, precision, days_ago in passage.every_time()
+            if date or days_ago is not None or text[start].isdigit()
+        ]

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from chart2model.errors import suggestion
 from chart2model.text.lexicon import Lexicon
+from chart2model.text.lexicon.changes import table_at
 
 KEYS = ("names", "units", "digits", "paired", "becomes")
 UNIT_KEYS = ("range", "factor", "offset", "also")
@@ -50,7 +50,7 @@ def read_definitions(lexicon: Lexicon) -> dict[str, Definition]:
 
 def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
     key = f"measurements.{name}"
-    _check_keys(lexicon, key, entry, KEYS)
+    table_at(f"{lexicon.source}: {key}", entry, KEYS)
     listed = entry.get("units", {})
     if isinstance(listed, list | str):
         listed = {unit: {} for unit in (lexicon.phrases(listed)[:1])} | {
@@ -59,7 +59,7 @@ def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
     units, spellings = [], dict[str, Unit]()
     try:
         for unit_name, facts in listed.items():
-            _check_keys(lexicon, f"{key}.units.{unit_name}", facts, UNIT_KEYS)
+            table_at(f"{lexicon.source}: {key}.units.{unit_name}", facts, UNIT_KEYS)
             low, high = facts.get("range", (0, 0))
             bounds = (float(low), float(high)) if "range" in facts else None
             units.append(Unit(unit_name, float(facts.get("factor", 1)), float(facts.get("offset", 0)), bounds))
@@ -70,10 +70,3 @@ def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
         raise lexicon.refuse(key, 'needs units such as units."U/L" = { range = [1, 9000], factor = 1 }.') from None
     names = lexicon.phrases(entry.get("names", [name.replace("_", " ")]))
     return Definition(name, names, units, spellings, digits, bool(entry.get("paired")), becomes)
-
-
-def _check_keys(lexicon: Lexicon, key: str, entry: Any, known: tuple[str, ...]) -> None:
-    if not isinstance(entry, dict):
-        raise lexicon.refuse(key, f"must be a table with keys from: {', '.join(known)}.")
-    for unknown in entry.keys() - set(known):
-        raise lexicon.refuse(key, f'has the unknown key "{unknown}".{suggestion(unknown, known)}')

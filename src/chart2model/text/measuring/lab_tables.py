@@ -18,7 +18,7 @@ MOST_ROWS = 100
 MOST_ARRANGEMENTS = 500
 FIELD = re.compile(r"\t|\|")
 PIECE = re.compile(
-    r"(?P<clock>\d\d?:\d\d(?: ?[ap]m)?)|(?P<blank>(?<![^\s|])(?:-+|—|–|n/?a|nd|x|\.+|pend\w*)(?![^\s|]))"
+    r"(?P<clock>\d\d?:\d\d(?: ?[ap]m)?)|(?P<blank>(?<![^\s|])(?:-+|—|n/?a|nd|x|\.+|pend\w*)(?![^\s|]))"
     r"|\([^()]*\)|[a-z][^\s|(]*"
 )
 PROSE = re.compile(r"[a-z]{2}[.,;] +[a-z]")

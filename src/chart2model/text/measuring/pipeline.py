@@ -1,17 +1,22 @@
 """From a source of notes to a table of their measurements, or of their dates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from chart2model.errors import StudyError
 from chart2model.tables.read import Data
-from chart2model.tables.settings import ReadSettings
+from chart2model.tables.settings import DateOrder, ReadSettings
+from chart2model.text.frames import frame_of
 from chart2model.text.lexicon import Lexicon, load_lexicon
-from chart2model.text.measuring.batch import Job
+from chart2model.text.lexicon.patterns import LONGEST_PHRASE
+from chart2model.text.measuring.batch import Work, dating, measuring
 from chart2model.text.measuring.definitions import read_definitions
-from chart2model.text.processes import over_batches
+from chart2model.text.processes import in_processes
+from chart2model.text.sources import read_notes
 
 DATED = {"date": pl.Date, "date_precision": pl.String, "when": pl.String}
 EVIDENCE = {"start": pl.Int64, "end": pl.Int64, "evidence": pl.String}
@@ -56,30 +61,31 @@ def measurement_parts(
     notes: Data, names: Sequence[str], lexicon: str | Path | None, workers: int | None, settings: ReadSettings | None
 ) -> Iterator[pl.DataFrame]:
     own, wanted = _defining(load_lexicon(lexicon), [names] if isinstance(names, str) else names)
-    return _parts(notes, own, wanted, MEASUREMENT_COLUMNS, workers, settings)
+    return _parts(notes, partial(measuring, own, wanted=wanted), MEASUREMENT_COLUMNS, workers, settings)
 
 
 def date_parts(
     notes: Data, lexicon: str | Path | None, workers: int | None, settings: ReadSettings | None
 ) -> Iterator[pl.DataFrame]:
-    return _parts(notes, load_lexicon(lexicon), None, DATE_COLUMNS, workers, settings)
+    return _parts(notes, partial(dating, load_lexicon(lexicon)), DATE_COLUMNS, workers, settings)
 
 
 def _defining(lexicon: Lexicon, names: Sequence[str]) -> tuple[Lexicon, tuple[str, ...]]:
+    if not all(0 < len(name.strip()) <= LONGEST_PHRASE for name in names):
+        raise StudyError(f"A measurement's name must have from 1 to {LONGEST_PHRASE} characters.")
     definitions = read_definitions(lexicon)
     known = {each.lower(): name for name, definition in definitions.items() for each in (*definition.names, name)}
     new = {name: {"names": [name]} for name in names if name.lower() not in known}
     tables = {**lexicon.tables, "measurements": {**lexicon.tables["measurements"], **new}}
-    return Lexicon(tables, lexicon.source), tuple(known.get(name.lower(), name) for name in names)
+    return Lexicon(tables, lexicon.source) if new else lexicon, tuple(known.get(name.lower(), name) for name in names)
 
 
 def _parts(
     notes: Data,
-    lexicon: Lexicon,
-    wanted: tuple[str, ...] | None,
+    prepare: Callable[[DateOrder | None], Work],
     columns: dict[str, Any],
     workers: int | None,
     settings: ReadSettings | None,
 ) -> Iterator[pl.DataFrame]:
-    job = Job(lexicon, settings.date_order if settings else None, wanted)
-    return (pl.DataFrame(rows, columns, orient="row") for rows in over_batches(job, notes, settings, workers))
+    job = partial(prepare, settings.date_order if settings else None)
+    return (frame_of(rows, columns) for rows in in_processes(job, read_notes(notes, settings), workers))

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chart2model.text.dates import Time
-from chart2model.text.lexicon import Lexicon, any_of
+from chart2model.text.lexicon import Lexicon
+from chart2model.text.lexicon.patterns import WORD_GAP, any_of
 from chart2model.text.measurement import Measurement
 from chart2model.text.measuring.definitions import Definition, read_definitions
 
@@ -59,13 +60,13 @@ class Grammar:
         )
         self.unit = re.compile(rf"(?<![a-z]){unit}")
         self.quantity = re.compile(
-            rf"""(?:(?<![a-z])(?<!-)(?P<comparator>{any_of(COMPARATORS)})[ ]?)?(?<![\w.])(?<!\d:)
+            rf"""(?:(?<![a-z])(?<!-)(?P<comparator>{any_of(COMPARATORS)}){WORD_GAP}?)?(?<![\w.])(?<!\d:)
             (?!0\d)(?P<value>{NUMBER})(?P<half>[ -]1/2(?![\d/])|½)?(?!\d|:\d\d){DECADE}
-            (?:%?[ ]?[-–](?![->])[ ]?(?P<upper>{NUMBER}){DECADE})?
-            (?:[ ]?(?:/|over)[ ]?(?P<second>\d{{1,3}}(?:\.\d+)?){DECADE}
+            (?:%?[ ]?-(?![->])[ ]?(?P<upper>{NUMBER}){DECADE})?
+            (?:{WORD_GAP}?(?:/|over){WORD_GAP}?(?P<second>\d{{1,3}}(?:\.\d+)?){DECADE}
                 (?:-(?P<second_upper>\d{{2,3}})(?![\d/]){DECADE})?)?
             (?:[ ]?(?:\*|\([hl]\)|[hl](?=[ ])))?
-            (?:(?:[ ]{{0,12}}|[\t-])(?P<unit>{unit}))?(?![\da-gi-km-z]|[a-z]{{2}}|\.\d)""",
+            (?:(?:[ \n]{{0,12}}|[\t-])(?P<unit>{unit}))?(?![\da-gi-km-z]|[a-z]{{2}}|\.\d)""",
             re.VERBOSE,
         )
 

@@ -1,8 +1,7 @@
 """What a worker does with a batch of notes. It needs no data frames, which keeps a worker small."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from chart2model.tables.settings import DateOrder
 from chart2model.text.lexicon import Lexicon
@@ -13,17 +12,13 @@ Result = TypeVar("Result")
 Tagging = Callable[[Reading], list[Tag]]
 
 
-@dataclass(frozen=True)
-class Job(Generic[Result]):
-    lexicon: Lexicon
-    date_order: DateOrder | None
-    finish: Callable[[list[Reading]], Result]
+def applying_rules(
+    lexicon: Lexicon, order: DateOrder | None, finish: Callable[[list[Reading]], Result]
+) -> Callable[[list[Note]], Result]:
+    from chart2model.text.risk.rules import RiskReader
 
-    def __call__(self) -> Callable[[list[Note]], Result]:
-        from chart2model.text.risk.rules import RiskReader
-
-        reader = RiskReader(self.lexicon)
-        return lambda notes: self.finish(reader.read(notes, self.date_order))
+    reader = RiskReader(lexicon)
+    return lambda notes: finish(reader.read(notes, order))
 
 
 def as_rows(tagging: Tagging, readings: list[Reading]) -> list[tuple[Any, ...]]:

@@ -26,8 +26,6 @@ class DrugNames:
     def __init__(self, lexicon: Lexicon) -> None:
         groups: dict[str, list[str]] = {}
         for category, generics in lexicon.tables["drugs"].items():
-            if not isinstance(generics, dict):
-                raise lexicon.refuse(f"drugs.{category}", 'must be a table such as generic = "name | brand".')
             groups |= {f"{category}\n{generic}": names for generic, names in lexicon.groups(generics).items()}
         self.vocabulary = Vocabulary(groups, plurals=True)
         self.products = {category for category in lexicon.tables["drugs"] if "+" in category} - WRITTEN_AS_ONE

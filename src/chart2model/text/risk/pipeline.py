@@ -1,6 +1,6 @@
 """From a source of notes to their risk factors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -8,15 +8,19 @@ from pathlib import Path
 import polars as pl
 
 from chart2model.errors import UserError
-from chart2model.tables.files import refuse_to_overwrite, write_files
+from chart2model.tables.files import write_files
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
+from chart2model.tables.staging import clear_abandoned
 from chart2model.tables.write import check_format, write_in_parts
+from chart2model.text.frames import frame_of
 from chart2model.text.lexicon import load_lexicon
-from chart2model.text.processes import Engine, on_spark, over_batches
-from chart2model.text.risk.batch import Job, Result, Tagging, as_rows, as_xml
+from chart2model.text.note import Note
+from chart2model.text.processes import in_processes
+from chart2model.text.risk.batch import Result, Tagging, applying_rules, as_rows, as_xml
 from chart2model.text.risk.tagger import load_tagger
 from chart2model.text.risk.tags import Reading, tags_by_rule
+from chart2model.text.sources import Engine, on_spark, protect_inputs, read_notes
 
 COLUMNS = {
     **dict.fromkeys(("note_id", "factor", "indicator", "time"), pl.String),
@@ -26,11 +30,15 @@ COLUMNS = {
 }
 
 
-def readings(
-    notes: Data, *, lexicon: str | Path | None = None, workers: int | None = None, settings: ReadSettings | None = None
-) -> Iterator[Reading]:
-    """Every candidate of each note, with the rules' verdict on it."""
-    return chain.from_iterable(_batches(notes, list, lexicon, workers, settings))
+def by_the_rules(
+    batches: Iterable[list[Note]],
+    finish: Callable[[list[Reading]], list[Result]],
+    lexicon: str | Path | None,
+    workers: int | None,
+    settings: ReadSettings | None,
+) -> Iterator[Result]:
+    """What `finish` makes of each note's candidates, in the process that found them."""
+    return chain.from_iterable(in_processes(_job(finish, lexicon, settings), batches, workers))
 
 
 def risk_factors(
@@ -48,9 +56,8 @@ def risk_factors(
     >>> risk_factors(notes).select("indicator", "time").rows()
     [('metformin', 'after'), ('never', None), ('not present', None)]
     """
-    return pl.concat(
-        map(_frame, _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings, engine))
-    )
+    batches = _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings, engine)
+    return pl.concat(frame_of(rows, COLUMNS) for rows in batches)
 
 
 def write_risk_factors(
@@ -68,11 +75,12 @@ def write_risk_factors(
     If `out` has no extension or is a folder, it gets an i2b2 XML file for each note.
     """
     out = Path(out)
-    refuse_to_overwrite(out, notes, model, lexicon)
+    protect_inputs(out, notes, model, lexicon)
     if out.suffix and not out.is_dir():
         check_format(out)
-        rows = _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings, engine)
-        return write_in_parts(map(_frame, rows), out)
+        batches = _batches(notes, partial(as_rows, _tagging(model)), lexicon, workers, settings, engine)
+        return write_in_parts((frame_of(rows, COLUMNS) for rows in batches), out)
+    clear_abandoned(out)
     if out.is_dir() and any(out.iterdir()):
         raise UserError(
             f"{out} already holds files, which would be overwritten or mixed with these. Give a new folder."
@@ -93,10 +101,6 @@ def _tagging(model: str | Path | None) -> Tagging:
     return load_tagger(model).tags if model else tags_by_rule
 
 
-def _frame(rows: list[tuple[object, ...]]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(COLUMNS, zip(*rows, strict=True), strict=True)), COLUMNS)
-
-
 def _batches(
     notes: Data,
     finish: Callable[[list[Reading]], Result],
@@ -105,5 +109,11 @@ def _batches(
     settings: ReadSettings | None,
     engine: Engine = "local",
 ) -> Iterator[Result]:
-    job = Job(load_lexicon(lexicon), settings.date_order if settings else None, finish)
-    return on_spark(job, notes) if engine == "spark" else over_batches(job, notes, settings, workers)
+    job = _job(finish, lexicon, settings)
+    return on_spark(job, notes) if engine == "spark" else in_processes(job, read_notes(notes, settings), workers)
+
+
+def _job(
+    finish: Callable[[list[Reading]], Result], lexicon: str | Path | None, settings: ReadSettings | None
+) -> Callable[[], Callable[[list[Note]], Result]]:
+    return partial(applying_rules, load_lexicon(lexicon), settings.date_order if settings else None, finish)

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chart2model.tables.settings import DateOrder
-from chart2model.text.dates import DateWords
 from chart2model.text.lexicon import Lexicon, load_lexicon
 from chart2model.text.measuring.finder import MeasurementFinder
 from chart2model.text.note import Note
-from chart2model.text.passage import Hit, Passage, Passages, Vocabulary
-from chart2model.text.reader import Reader, by_note_type
+from chart2model.text.note_types import ByNoteType
+from chart2model.text.passage import Hit, Passage, PassageReader, Vocabulary
 from chart2model.text.risk import conditions, coronary, family, smoking, values
 from chart2model.text.risk.drug_names import DrugNames
 from chart2model.text.risk.medications import drug_mentions
@@ -41,29 +40,21 @@ class RiskReader:
     """With `every_measurement`, a reading also has the measurements that no risk factor needs."""
 
     def __init__(self, lexicon: Lexicon | None = None, every_measurement: bool = False) -> None:
-        lexicon = lexicon or load_lexicon()
-        self.rules = {
-            kind: _Rules(lexicon.for_note_type(kind), every_measurement) for kind in (None, *lexicon.note_types)
-        }
+        self.rules = ByNoteType(_Rules, lexicon or load_lexicon(), every_measurement)
 
     def read(self, notes: Sequence[Note], date_order: DateOrder | None = None) -> list[Reading]:
-        readings: dict[int, Reading] = {}
-        for kind, rows in by_note_type(notes, self.rules).items():
-            readings |= zip(rows, self.rules[kind].read([notes[row] for row in rows], date_order), strict=True)
-        return [readings[row] for row in range(len(notes))]
+        return self.rules.each(notes, lambda rules, own: rules.read(own, date_order))
 
 
 class _Rules:
     def __init__(self, lexicon: Lexicon, every_measurement: bool) -> None:
-        self.reader, self.date_words, self.drug_names = Reader(lexicon), DateWords(lexicon), DrugNames(lexicon)
+        self.reader, self.drug_names = PassageReader(lexicon), DrugNames(lexicon)
         self.measurements = MeasurementFinder(lexicon, None if every_measurement else values.TAGS)
         self.words = {name: Vocabulary(lexicon.groups(lexicon.tables[name])) for name in VOCABULARIES}
         self.limits = lexicon.tables["limits"]
-        if not all(type(limit) in (int, float) for limit in self.limits.values()):
-            raise lexicon.refuse("limits", "must all be numbers.")
 
     def read(self, notes: Sequence[Note], date_order: DateOrder | None) -> list[Reading]:
-        passages = Passages(self.reader.read([note.text for note in notes]), notes, self.date_words, date_order)
+        passages = self.reader.read(notes, date_order)
         findings = [[hit for hit in hits if "none" not in hit.kinds] for hits in passages.hits(self.words["findings"])]
         drugs, measurements = passages.hits(self.drug_names.vocabulary), self.measurements.find(passages)
 

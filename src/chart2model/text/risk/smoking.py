@@ -24,7 +24,7 @@ STATUSES = {
     "named": "current",
 }
 SHORT_WHILE = re.compile(
-    r"(?: (?:smoking|for|x|in|about|over|the|past|last))* ?(\d+|[a-z]+ ) ?(days?|weeks?|wks?|months?|mos?)\b"
+    r"(?: (?:smoking|for|x|in|about|over|the|past|last))* ?(\d{1,4}|[a-z]+ ) ?(days?|weeks?|wks?|months?|mos?)\b"
 )
 HABIT_SECTIONS = ("social_history", "past_history", "problem_list", "assessment", "plan")
 HABIT = re.compile(r"use|dependence|addiction|habit")

@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
-from chart2model.text.risk.tags import Reading
+from chart2model.text.risk.pipeline import by_the_rules
 from chart2model.text.risk.timeline_events import PatientTimeline
 from chart2model.text.risk.timeline_linking import link
 from chart2model.text.risk.timeline_tables import event_table, group_table, patient_table
-from chart2model.text.risk.timeline_visits import Visit, visit_of
+from chart2model.text.risk.timeline_visits import Visit, visits_of
+from chart2model.text.sources import read_notes, source_name
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,15 @@ class Timelines:
 
 
 def timeline(
-    source: Data, *, lexicon: Path | None = None, workers: int | None = None, settings: ReadSettings | None = None
+    source: Data, *, lexicon: str | Path | None = None, workers: int | None = None, settings: ReadSettings | None = None
 ) -> Timelines:
     """Every patient's timeline. Each note needs a `patient_id` and a `date`; their order does not matter."""
-    from chart2model.text.risk.pipeline import readings
-
-    name = Path(source).name if isinstance(source, str | Path) else "The notes"
-    return timelines_of(readings(source, lexicon=lexicon, workers=workers, settings=settings), name)
+    finish = partial(visits_of, source_name(source))
+    return timelines_of(by_the_rules(read_notes(source, settings), finish, lexicon, workers, settings))
 
 
-def timelines_of(readings: Iterable[Reading], source: str = "The notes") -> Timelines:
-    """As `timeline`, from notes that the rules have already read."""
-    visits: dict[str, list[Visit]] = defaultdict(list)
-    for reading in readings:
-        visit = visit_of(reading, source)
-        visits[visit.patient_id].append(visit)
-    return Timelines([link(visits[patient]) for patient in sorted(visits)])
+def timelines_of(visits: Iterable[Visit]) -> Timelines:
+    by_patient: dict[str, list[Visit]] = defaultdict(list)
+    for visit in visits:
+        by_patient[visit.patient_id].append(visit)
+    return Timelines([link(by_patient.pop(patient)) for patient in sorted(by_patient)])

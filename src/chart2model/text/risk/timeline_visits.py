@@ -42,12 +42,16 @@ class Visit(NamedTuple):
     smoking: Event | None
 
 
-def visit_of(reading: Reading, source: str) -> Visit:
+def visits_of(source: str, readings: list[Reading]) -> list[Visit]:
+    return [_visit(reading, source) for reading in readings]
+
+
+def _visit(reading: Reading, source: str) -> Visit:
     note = reading.note
     if not note.patient_id or note.date is None:
         lacking = "date" if note.patient_id else "patient_id"
         raise DataError(
-            f'{source}: note "{note.note_id}" has no {lacking}. A timeline links notes by patient and orders them '
+            f'{source}: note "{note.note_id[:80]}" has no {lacking}. A timeline links notes by patient and orders them '
             "by date, so give every note a patient_id and a date, in columns of those names."
         )
     date = note.date

@@ -13,11 +13,12 @@ from chart2model.metrics.disclosure import FEWEST
 from chart2model.metrics.metric import Metric
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
+from chart2model.text.risk.pipeline import by_the_rules
 from chart2model.text.risk.tagger import Tagger
 from chart2model.text.risk.tagger_fit import Example, fit_tagger
 from chart2model.text.risk.tags import Reading, Tag
 from chart2model.text.scoring.gold import Gold, read_gold
-from chart2model.text.scoring.job import as_list, is_xml, labelled_readings
+from chart2model.text.scoring.job import as_list, is_xml, labelled_notes
 from chart2model.text.scoring.keys import canonical
 from chart2model.text.scoring.labels import Labelling
 from chart2model.text.scoring.scores import Scores, scores_of
@@ -50,7 +51,7 @@ def train(
     *,
     folds: int = 10,
     seed: int = 0,
-    lexicon: Path | None = None,
+    lexicon: str | Path | None = None,
     workers: int | None = None,
     settings: ReadSettings | None = None,
 ) -> Training:
@@ -59,7 +60,8 @@ def train(
     if labels is None and not all(map(is_xml, sources)):
         raise StudyError("Name a table of labels with --labels, or give the notes as a folder of i2b2 XML.")
     gold = read_gold(*(sources if labels is None else as_list(labels)))
-    return learn(labelled_readings(sources, gold, lexicon, workers, settings), gold, folds=folds, seed=seed)
+    readings = by_the_rules(labelled_notes(sources, gold, settings), list, lexicon, workers, settings)
+    return learn(readings, gold, folds=folds, seed=seed)
 
 
 def learn(readings: Iterable[Reading], gold: Gold, *, folds: int = 10, seed: int = 0) -> Training:

@@ -1,5 +1,6 @@
 """From files to scores: reads the gold and the systems, and runs the rules where they are the system."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +9,15 @@ from chart2model.errors import DataError, StudyError
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.text import i2b2
+from chart2model.text.note import Note
+from chart2model.text.risk.pipeline import by_the_rules
 from chart2model.text.risk.tagger import load_tagger
-from chart2model.text.risk.tags import Reading, tags_by_rule
+from chart2model.text.risk.tags import tags_by_rule
 from chart2model.text.scoring.gold import Gold, read_gold
 from chart2model.text.scoring.labels import Labelling, read_labellings
 from chart2model.text.scoring.mistakes import error_table
 from chart2model.text.scoring.scores import Scores, scores_of
+from chart2model.text.sources import read_notes
 
 
 def score(
@@ -24,7 +28,7 @@ def score(
     errors: bool = False,
     expand_continuing: bool = False,
     seed: int = 0,
-    lexicon: Path | None = None,
+    lexicon: str | Path | None = None,
     workers: int | None = None,
     settings: ReadSettings | None = None,
 ) -> Scores:
@@ -43,31 +47,29 @@ def score(
     if taggers and not texts:
         raise StudyError("Name a system's tags to score, or give --notes for the rules to read.")
     tagged, kept = {name: Labelling(name) for name in taggers}, []
-    if taggers or errors or notes is not None:
-        for reading in labelled_readings(texts, standard, lexicon, workers, settings):
+    if taggers or errors:
+        for reading in by_the_rules(labelled_notes(texts, standard, settings), list, lexicon, workers, settings):
             for name, tags_of in taggers.items():
                 tagged[name].add(reading.note, tags_of(reading))
             kept += [reading] if errors else []
+    elif notes is not None:
+        deque(labelled_notes(texts, standard, settings, dated=False), 0)  # only to learn their patients
     scores = scores_of(standard, [*labellings, *tagged.values()], expand_continuing=expand_continuing, seed=seed)
     return replace(scores, errors=error_table(scores, kept)) if errors else scores
 
 
-def labelled_readings(
-    sources: Sequence[Data], gold: Gold, lexicon: Path | None, workers: int | None, settings: ReadSettings | None
-) -> Iterator[Reading]:
-    """The first reading of each note that has labels. The gold learns its patient."""
-    from chart2model.text.risk.pipeline import readings
-
+def labelled_notes(
+    sources: Sequence[Data], gold: Gold, settings: ReadSettings | None, dated: bool = True
+) -> Iterator[list[Note]]:
+    """Batches of the notes that have labels, each from the first source that has it. The gold learns its patient."""
     waiting = set(gold.notes)
     for source in sources:
-        for reading in readings(source, lexicon=lexicon, workers=workers, settings=settings) if waiting else ():
-            note = reading.note
-            if note.note_id in waiting:
-                waiting.remove(note.note_id)
-                if note.patient_id:
-                    gold.patients[note.note_id] = note.patient_id
-                yield reading
-    if len(waiting) == len(gold.notes):
+        for batch in read_notes(source, settings, dated) if waiting else ():
+            if notes := [note for note in batch if note.note_id in waiting]:
+                waiting.difference_update(note.note_id for note in notes)
+                gold.patients |= {note.note_id: note.patient_id for note in notes if note.patient_id}
+                yield notes
+    if sources and len(waiting) == len(gold.notes):
         raise DataError("None of the notes has labels. Check that note_id is written alike in both.")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from chart2model.fitting.arrays import Ints
-from chart2model.text.engine.tokens import without_markup
+from chart2model.text.markup import without_markup
 from chart2model.text.note import Note
 
 Phrase: TypeAlias = tuple[str, ...]  # in lower case
@@ -31,7 +31,8 @@ class Corpus:
         written, lengths = [], []
         self.note_ids: list[str] = []
         for notes in batches:
-            texts = pl.Series([f"{'. ' * GAP}{without_markup(note.text)}{' .' * GAP}" for note in notes])
+            plain = without_markup([note.text for note in notes])
+            texts = pl.Series([f"{'. ' * GAP}{text}{' .' * GAP}" for text in plain])
             by_note = texts.str.extract_all(TOKEN)
             tokens = by_note.explode().str.replace(r"^\s+$", ".")
             distinct = tokens.unique(maintain_order=True)
