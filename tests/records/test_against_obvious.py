@@ -48,6 +48,7 @@ def obvious(events, row, prefix, window, summary, prognosis):
 @pytest.mark.parametrize("seed", range(6))
 def test_every_summary(seed, monkeypatch):
     monkeypatch.setattr("chart2model.records.ingest.PATIENTS_IN_A_SHARD", 5)
+    monkeypatch.setattr("chart2model.features.pairing.PAIRS_AT_A_TIME", 150 if seed == 5 else 10_000)
     random, prognosis = Random(seed), seed % 2 == 1
 
     def day():

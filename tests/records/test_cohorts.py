@@ -1,7 +1,12 @@
+from contextlib import nullcontext
+
+import polars as pl
 import pytest
 from records.sample import EVENTS, build
 
 from chart2model.errors import DataError
+from chart2model.features.definitions import Outcome
+from chart2model.features.outcomes import refuse_short_follow_up
 
 ENTRY = {"codes": ["X:in"]}
 PEOPLE = "patient_id,birth_date,sex,death_date; " + "; ".join(f"{n},19{n}0-01-01,F," for n in range(1, 7))
@@ -104,3 +109,10 @@ def test_an_event_within_a_window(tmp_path):
     assert followed(tmp_path, window=[1, 30])["outcome"].to_list() == [1, 0, 0, None, None, None]
     assert followed(tmp_path, window=[1, 30], incomplete="no event")["outcome"].to_list() == [1, 0, 0, 0, 0, None]
     assert followed(tmp_path, window=[1, 30], death="counts")["outcome"][2] == 1
+
+
+@pytest.mark.parametrize(("rows", "refused"), [(100, False), (10_000, True)])
+def test_a_few_who_are_lost_matter_once_the_risk_is_known_closely(rows, refused):
+    followed = pl.DataFrame({"outcome": [None] + [1] * 4 + [0] * 15, "seen": [0.5] + [1.0] * 19})
+    with pytest.raises(DataError, match="overstate") if refused else nullcontext():
+        refuse_short_follow_up(pl.concat([followed] * (rows // 20)), Outcome(codes=["A:1"], window=(1, 365)))

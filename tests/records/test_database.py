@@ -70,3 +70,20 @@ def test_the_password_is_never_shown_or_kept(url, caplog, monkeypatch):
         said.append(str(caught.value))
     assert "OMOP" in caplog.text and "s3cret" not in "".join(said)
     assert not any(b"s3cret" in path.read_bytes() for path in records.folder.rglob("*") if path.is_file())
+
+
+def test_odd_names_stay_names_and_views_are_watched(url):
+    schema, table = '"x\'; drop table t; --\\"', '"p""; --"'
+    with dbapi.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute(f"create schema {schema}")
+        cursor.execute(f'create table {schema}.{table} as select \'1\' as "i""d", 1 as t')
+        columns = "'1' patient_id, current_date date, 'A' system, t code, 0 t"
+        cursor.execute(f"create view {schema}.events as select {columns} from {schema}.{table}")
+        cursor.execute(
+            f"create materialized view {schema}.visits as select '1' patient_id, current_date date, 'ED' setting"
+        )
+        settings = RecordSettings(names={"patients": 'p"; --'}, columns={"patients": {"patient_id": 'i"d'}})
+        for code in ("1", "2"):
+            cursor.execute(f"update {schema}.{table} set t = {code}")
+            records = open_records(f"{url}?schema={quote(schema[1:-1])}", settings)
+            assert records.codes()["code"].to_list() == [code, "ED"]

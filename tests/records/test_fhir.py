@@ -136,3 +136,26 @@ def test_a_cut_line_is_refused_and_not_quoted(tmp_path, line):
     with pytest.raises(DataError, match="line 2") as caught:
         export(tmp_path)
     assert "SECRET" not in str(caught.value)
+
+
+def test_a_group_is_not_the_patient_with_its_id(tmp_path):
+    assert value(export(tmp_path, observation(), observation(subject={"reference": "Group/p"}))) == 1
+
+
+def test_what_was_only_proposed_prepared_or_suspected_in_error(tmp_path):
+    drug = {"medicationCodeableConcept": concept("1"), "authoredOn": "2020", "whenPrepared": "2020", **SUBJECT}
+    refuted = {"verificationStatus": {"coding": [{"code": "local"}, {"code": "refuted"}]}, "recordedDate": "2020"}
+    records = export(
+        tmp_path,
+        {"resourceType": "MedicationRequest", "intent": "proposal", **drug},
+        {"resourceType": "MedicationDispense", "status": "on-hold", **drug},
+        {"resourceType": "Condition", "code": concept("1"), **SUBJECT, **refuted},
+    )
+    assert records.counts["events"] == 0
+
+
+@pytest.mark.parametrize(("unit", "days"), [("min", 1), ("h", 2), ("mo", 1440)])
+def test_the_unit_of_a_supply(tmp_path, unit, days):
+    drug = {"medicationCodeableConcept": concept("1"), "whenHandedOver": "2020-01-01", **SUBJECT}
+    dispensed = {"resourceType": "MedicationDispense", "daysSupply": {"value": 48, "code": unit}, **drug}
+    assert value(export(tmp_path, dispensed), summary="days_covered") == days

@@ -98,3 +98,11 @@ def test_sentinel_in_sas_files(tmp_path):
     }
     built = everyone(open_records(tmp_path), features, "2019-12-24", cohort={"observed_before": 900})
     assert built.to_frame().drop("index_date").rows() == [("1", 59, 1, 1)]
+
+
+def test_a_drug_that_was_stopped_ends_before_its_supply(tmp_path):
+    drugs = "person_id,drug_concept_id,drug_exposure_start_date,drug_exposure_end_date,days_supply"
+    drugs += "; 1,5,2020-01-01,2020-01-10,30; 2,5,2020-01-01,2020-01-01,30; 3,5,2020-01-01,,30; 4,5,2020-01-01,,"
+    records = open_records(write(tmp_path, person="person_id; 1; 2; 3; 4", drug_exposure=drugs))
+    built = everyone(records, {"x": {"codes": ["OMOP:5"], "summary": "days_covered"}})
+    assert built.columns["x"].to_list() == [10, 30, 30, 1]

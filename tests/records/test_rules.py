@@ -46,36 +46,6 @@ def test_a_gap_matters_only_if_it_could_turn_the_rule(rule, holds, tmp_path):
     assert found["metrics"]["ppv"]["estimate"] == pytest.approx(judged.filter(verdict=1)["y"].mean())
 
 
-def with_counts(*counts):
-    """Of met, not met and undetermined: each with the outcome, then without."""
-    cells = product([1, 0, None], [1, 0])
-    table = pl.DataFrame([c for c, n in zip(cells, counts, strict=True) for _ in range(n)], ["a", "y"], orient="row")
-    study = {"outcome": {"column": "y"}, "model": [{"method": "rule", "all": ["a"]}], "validation": {"bootstrap": 2}}
-    return run(study, data=table)
-
-
-@pytest.mark.parametrize(
-    "counts",
-    [
-        lambda n: (100, n, 20, 80 - n, 0, 0),
-        lambda n: (100, 9, 20 - n, 80 - n, n, n),
-        lambda n: (60 - n, 9, n, 70, 0, 0),
-    ],
-)
-def test_nothing_shared_of_a_rule_tells_a_small_count(counts):
-    shared = []
-    for small in (1, 2, 4):
-        results = with_counts(*counts(small))
-        rule = results.findings.explanation.rule
-        shared.append((rule.to_dict(), rule.summary, rule.shown(True), results.model.parameters.risks))
-        for key, exact in (("metrics", rule.metrics), ("undetermined_as_not_met", rule.if_not_met)):
-            for name, metric in exact.items():
-                least, most = shared[-1][0][key][name]["between"]
-                assert least <= metric.estimate <= most < least + 0.1
-        assert rule.to_frame()["estimate"].head(6).to_list() == list(counts(small))
-    assert all(each[:3] == shared[0][:3] and each[3] == pytest.approx(shared[0][3]) for each in shared)
-
-
 @pytest.mark.parametrize(
     ("rule", "message"),
     [

@@ -80,7 +80,7 @@ def test_frequent_codes_are_rebuilt_as_they_were_fitted(study, tmp_path):
     assert np.allclose(predict(results.model, "records")["risk"], results.predictions()["risk"], rtol=0, atol=1e-12)
     other = simulate_hospital(tmp_path, 500, site="c")
     assert predict(results.model, other, tailoring=tmp_path / "tailoring.toml")["risk"].count() > 10
-    with pytest.raises(ModelError, match="most of what the model saw"):
+    with pytest.raises(ModelError, match="of rows had it"):
         predict(results.model, other)
 
 

@@ -21,7 +21,7 @@ def parse_condition(text: str) -> Condition:
     """
     if len(text) > LONGEST_CONDITION:
         raise ValueError(f"a condition is over the limit of {LONGEST_CONDITION} characters. Write each one apart")
-    found = re.fullmatch(r"\s*([^<>=!≥≤]+?)\s*(?:(>=|<=|!=|==|[<>=≥≤])\s*['\"]?([^<>=!]+?)['\"]?\s*)?", text)
+    found = re.fullmatch(r"\s*+([^<>=!≥≤]+?)\s*(?:(>=|<=|!=|==|[<>=≥≤])\s*['\"]?([^<>=!]+?)['\"]?\s*)?", text)
     sign = SPELLINGS.get(found[2], found[2] or "") if found else ""
     if found is None or (sign in THRESHOLD_KEYS and not re.fullmatch(r"[-+]?\d*\.?\d+", found[3])):
         raise ValueError(f'"{text}" is not a condition. Write a name alone, or as in "lipase >= 3" or "sex = female"')

@@ -12,6 +12,7 @@ from chart2model.records.store import Records
 log = logging.getLogger(__name__)
 
 SURELY_SOME = 20  # where this many patients are expected and none is found, the site must be coding otherwise
+COMMON = 0.3  # of the rows
 NO_MATCH = "its codes match nothing"
 TAILOR = "Give the local codes in a tailoring file."
 NEED_VISITS = ("setting", "visits", "inpatient_stays", "emergency_visits", "length_of_stay")
@@ -33,17 +34,21 @@ def what_is_lacking(selection: Selection, records: Records) -> list[str]:
 def about_what_is_lacking(
     lacking: dict[str, list[str]], definitions: Definitions, catalogue: Catalogue, source: str, patients: int
 ) -> list[str]:
-    """Automatic features, named `SET:...`, are judged together: any two sites differ in some of their codes."""
+    """Automatic features, named `SET:...`, are judged together unless common: any two sites differ in rare codes."""
     remarks, selections = [], definitions.selections()
     usual = {f"features.{name}": share for name, share in definitions.usual.items()}
-    automatic = [where for where in lacking if ":" in where]
-    for where in (where for where in lacking if ":" not in where):
+    automatic = [
+        where
+        for where in lacking
+        if ":" in where and not (usual.get(where, 0) >= COMMON and usual[where] * patients >= SURELY_SOME)
+    ]
+    for where in sorted(lacking.keys() - automatic, key=list(lacking).index):
         advice = _advice(selections[where], catalogue) if NO_MATCH in lacking[where] else ""
         remarks.append(f"{where}: in {source}, {' and '.join(lacking[where])}.")
         if usual.get(where, 0) * patients >= SURELY_SOME:
             raise ModelError(
                 f"{remarks[-1]} Where the model was made, about {usual[where]:.0%} of rows had it. "
-                f"{advice} {TAILOR} Or, if there really are none, set absent = true there under [{where}]."
+                f"{advice} {TAILOR} Or, if there really are none, set absent = true there under [{_as_key(where)}]."
             )
         if advice:
             log.warning("%s: %s", where, advice)
@@ -57,6 +62,11 @@ def about_what_is_lacking(
         if lost * patients >= SURELY_SOME and lost > sum(share for where, share in usual.items() if ":" in where) / 2:
             raise ModelError(f"{remarks[-1]} They held most of what the model saw. {TAILOR}")
     return remarks
+
+
+def _as_key(where: str) -> str:
+    section, _, name = where.partition(".")
+    return where if name.isidentifier() else f'{section}."{name}"'
 
 
 def _advice(selection: Selection, catalogue: Catalogue) -> str:

@@ -58,8 +58,8 @@ class Tailoring(Section):
     def for_records(cls, where: object, given: str | Path | None) -> Self:
         """The file that is given, or else the one that lies among the records."""
         if given is None and isinstance(where, str | Path) and not is_url(where):
-            beside = Path(where).expanduser() / BESIDE_THE_RECORDS
-            given = beside if beside.exists() else None
+            beside = Path(where).expanduser().glob("[Tt]*")
+            given = next((file for file in beside if file.name.lower() == BESIDE_THE_RECORDS), None)
         if given is None:
             return cls()
         log.info("Tailored by %s.", given)

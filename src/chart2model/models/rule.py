@@ -19,7 +19,7 @@ from chart2model.models.model import Model, Parameters
 from chart2model.models.predictors import Category, Number
 from chart2model.models.recipe import Fitted, Recipe
 from chart2model.models.rows import Rows
-from chart2model.models.rule_results import MET, NOT_MET, UNDETERMINED, VERDICTS, Cells, RuleResults
+from chart2model.models.rule_results import MET, NOT_MET, UNDETERMINED, RuleResults
 from chart2model.tables.labels import TRUTH, label_key
 
 # A gap must reach the rule as a gap, so it is filled with what no patient has.
@@ -129,8 +129,8 @@ class RuleRecipe(Recipe, Logic):
             name: len(own.levels) - 1 if isinstance(own, Category) else NO_NUMBER for name, own in predictors.items()
         }
         verdicts = self.verdicts(predictors, filled(rows.columns, fill), len(rows))
-        risks = _risks(rows, verdicts)
-        parameters = RuleParameters(risks=risks, **{key: getattr(self, key) for key in Logic.model_fields})
+        risks = tuple(_risk(rows, verdicts == verdict) for verdict in (NOT_MET, UNDETERMINED, MET))
+        parameters = RuleParameters(risks=risks, **{key: getattr(self, key) for key in Logic.model_fields})  # type: ignore[arg-type]
         model = Model(outcome=rows.target, predictors=list(predictors.values()), fill=fill, parameters=parameters)
         return Fitted(
             self.title, model, lambda: Explanation(model, rule=RuleResults.of(verdicts, rows.outcome, rows.sampling))
@@ -160,14 +160,9 @@ def _with_room_for_gaps(predictor: Number | Category) -> Number | Category:
     )
 
 
-def _risks(rows: Rows, verdicts: Floats) -> tuple[float, float, float]:
-    """With half a patient added to each outcome. A model is shared, so it must not tell a count of 1 to 4.
-
-    Such a count is taken as midway between those ends, and a verdict with no larger one gets the risk of all.
-    """
-    cells = Cells.of(verdicts, rows.outcome, rows.sampling)
-    patients = [rows.sampling.patients_among(verdicts == verdict) for verdict in VERDICTS.values()]
-    common, mass = np.minimum(patients, cells.counts.max(axis=1)) >= FEWEST, cells.supposing(FEWEST / 2)
-    mass = np.where(common[:, None], mass, mass.sum(axis=0))
-    met, not_met, undetermined = ((mass[:, 0] + 0.5) / (mass.sum(axis=1) + 1)).tolist()
-    return not_met, undetermined, met
+def _risk(rows: Rows, chosen: Any) -> float:
+    """With half a patient added to each outcome. Too few patients to be shown get the risk of all."""
+    if rows.sampling.patients_among(chosen) < FEWEST:
+        chosen = np.ones(len(rows), bool)
+    mass = rows.sampling.mass[chosen]
+    return float((mass[rows.outcome[chosen] == 1].sum() + 0.5) / (mass.sum() + 1))

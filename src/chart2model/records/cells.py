@@ -7,6 +7,7 @@ import polars as pl
 from chart2model.records.frames import COMPARATORS, SETTING
 from chart2model.records.systems import setting_name, translated
 from chart2model.tables.dates import read_dates
+from chart2model.tables.labels import label_key
 from chart2model.tables.numbers import LIMIT, NUMBER_LIKE, read_numbers
 from chart2model.tables.table import Table
 
@@ -14,10 +15,14 @@ SEXES = {
     **dict.fromkeys(("f", "female", "woman", "w", "8532"), "female"),
     **dict.fromkeys(("m", "male", "man", "8507"), "male"),
 }
+FULL_WIDTH = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,<>=+-%"}
 EXACT_IN_A_FLOAT = 2**53
 WITH_UNIT = r"^([<>=≤≥\s-]*[\d.,]+)\s*([\p{L}]+/[\p{L}]+|[kmµu]?g|lbs?|[cm]m|mmHg)$"
+ISO_TIME = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d?:\d\d|$)"
+FOUR_DIGIT_YEARS = (-354_285, 2_932_896)  # in days from 1970
 LONGEST_RESULT = 40
 OPEN_ENDED_YEAR = 9000
+LONGEST_SUPPLY = 100_000  # days
 
 
 def exact_text(table: Table, name: str) -> pl.Series:
@@ -63,10 +68,9 @@ def dates(table: Table, name: str) -> pl.Series:
     column = table.column(name)
     if column.dtype in (pl.Date, pl.Datetime, pl.Null):
         return column.dt.date() if column.dtype == pl.Datetime else column.cast(pl.Date)
-    if column.dtype == pl.String:
-        day = column.str.slice(0, 10) if _has_times(column) else column
-        days = day.str.to_date("%Y-%m-%d", strict=False, cache=False)
-        if days.null_count() == column.null_count() and not (days.to_physical() < -300_000).any():
+    if column.dtype == pl.String and (not (timed := _has_times(column)) or column.str.contains(ISO_TIME).all()):
+        days = (column.str.slice(0, 10) if timed else column).str.to_date("%Y-%m-%d", strict=False, cache=False)
+        if days.null_count() == column.null_count() and days.to_physical().is_between(*FOUR_DIGIT_YEARS).all():
             return days
     distinct = table.filter(column.is_first_distinct())
     return column.replace_strict(distinct.column(name), read_dates(distinct, name), return_dtype=pl.Date)
@@ -117,7 +121,8 @@ def results(table: Table, name: str) -> dict[str, pl.Series]:
     if plain.null_count() == column.null_count() and dots_are_decimal and not table.settings.missing:
         return {"value": _finite(plain)}
     distinct = table.filter(column.is_first_distinct())
-    spellings, text = distinct.column(name).cast(pl.String), distinct.text(name).str.replace(r"^=\s*|\s*%$", "")
+    spellings = distinct.column(name).cast(pl.String)
+    text = distinct.text(name).str.replace_many(FULL_WIDTH).str.replace_all(r"^=\s*|\s*%$", "")
     unit, text = text.str.extract(WITH_UNIT, 2), text.str.replace(WITH_UNIT, "${1}")
     numeric = text.str.contains(NUMBER_LIKE).fill_null(False)
     only_numbers = replace(
@@ -161,7 +166,7 @@ def comparators(text: pl.Series) -> pl.Series:
 
 def sexes(text: pl.Series) -> pl.Series:
     """Female, male or null. Digits are not read, since sites differ in what 1 means."""
-    return text.str.to_lowercase().replace_strict(SEXES, default=None, return_dtype=pl.String)
+    return translated(text, lambda spelling: SEXES.get(label_key(spelling)))
 
 
 def care_settings(text: pl.Series) -> pl.Series:
@@ -170,5 +175,5 @@ def care_settings(text: pl.Series) -> pl.Series:
 
 def supply_end(start: pl.Series, days: pl.Series) -> pl.Series:
     """The last day of a supply. Null if it is of no days, as when a claim is reversed."""
-    whole = days.ceil().cast(pl.Int32, strict=False)
+    whole = days.ceil().clip(0, LONGEST_SUPPLY).cast(pl.Int32)
     return (start.to_physical() + whole.set((whole < 1).fill_null(False), None) - 1).cast(pl.Date)

@@ -25,7 +25,9 @@ class Fhir(Source):
     def __init__(self, folder: Path, settings: RecordSettings, scratch: Path) -> None:
         super().__init__(settings, scratch)
         files = [file for file in visible_files(folder) if format_of(file) in SUFFIXES]
-        files = [file for file in files if format_of(file) != ".json" or holds_resources(file)]  # not the manifest
+        others = {file for file in files if format_of(file) == ".json" and not holds_resources(file)}  # as a manifest
+        files = [file for file in files if file not in others]
+        self.account.note("Files that end in .json and are not NDJSON, which were not read", len(others))
         self.resources = Resources(files, scratch, self.account)
         self._reports: list[Path] = []
 

@@ -79,6 +79,8 @@ EVENT_TYPES = {
         {"presentedForm": List(ATTACHMENT)},
     ),
 }
+DATES = {date for kind in EVENT_TYPES.values() for date in kind.dates}
+DATES |= {"birthDate", "deceasedDateTime", "period", "date", "context"}
 _ANY = {"id": String, "meta": Struct({"lastUpdated": String}), "status": String}
 _CLINICAL = _ANY | {"subject": REFERENCE, "patient": REFERENCE, "encounter": REFERENCE}
 FIELDS: dict[str, dict[str, Any]] = {

@@ -12,7 +12,8 @@ import polars as pl
 from chart2model.cores import in_order, usable_cores
 from chart2model.errors import DataError
 from chart2model.records.account import Account
-from chart2model.records.fhir_fields import FIELDS
+from chart2model.records.fhir_fields import DATES, FIELDS
+from chart2model.records.fhir_values import is_date
 from chart2model.tables.read import format_of, text_in_parts
 
 SUFFIXES = (".ndjson", ".jsonl", ".json")
@@ -58,7 +59,9 @@ class Resources:
         for place, ((kind,), own) in enumerate(by_kind.items()):
             found.append((kind, own.height, piece := self.scratch / f"{number}-{place}.arrow"))
             if kind in FIELDS:
-                _decode(path, own, FIELDS[kind]).write_ipc(piece)
+                resources = _decode(path, own, FIELDS[kind])
+                _check_dates(path, own["number"], resources)
+                resources.write_ipc(piece)
         return found
 
     def _note(self, kind: str | None, size: int, piece: Path) -> None:
@@ -129,6 +132,16 @@ def _decode(path: Path, lines: pl.DataFrame, fields: dict[str, Any]) -> pl.DataF
         )
     field = next((name for name, kind in fields.items() if _decoded(lines, {name: kind}) is None), "")
     raise DataError(f'{where}: the field "{field}" is not as FHIR R4 defines it. Export the records as R4.')
+
+
+def _check_dates(path: Path, numbers: pl.Series, resources: pl.DataFrame) -> None:
+    for name in filter(DATES.__contains__, resources.columns):
+        field = resources[name].struct["period"] if name == "context" else resources[name]
+        for cells in field.struct.unnest() if field.dtype == pl.Struct else [field]:
+            written = cells.alias("date").drop_nulls().unique().to_frame()
+            if (wrong := written.filter(~is_date(pl.col("date")))).height:
+                line = numbers.filter(cells.is_in(wrong.to_series().implode()))[0]
+                raise DataError(f'{path.name}, line {line}: "{name}" is not a FHIR date. Write dates as 2024-01-31.')
 
 
 def _decoded(lines: pl.DataFrame, fields: dict[str, Any]) -> pl.DataFrame | None:

@@ -19,7 +19,13 @@ def patient(reference: pl.Expr) -> pl.Expr:
 
 def first_day(text: pl.Expr) -> pl.Expr:
     """The day as written, since turning it to UTC would move an evening's events to the next day."""
-    return (text.str.slice(0, 10) + "-01-01").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
+    day = (text.str.slice(0, 10) + "-01-01").str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
+    return pl.when(~text.str.starts_with("0") & (text != "")).then(day)
+
+
+def is_date(text: pl.Expr) -> pl.Expr:
+    written = text.str.contains(r"^[1-9]\d{3}(?:-\d\d(?:-\d\d(?:[T ].*)?)?)?$") & first_day(text).is_not_null()
+    return written | (text == "") | text.str.starts_with("0001-01-01")  # as some servers write no date
 
 
 def last_day(text: pl.Expr) -> pl.Expr:

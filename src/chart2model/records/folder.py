@@ -19,6 +19,8 @@ from chart2model.tables.read import WORKBOOKS, format_of, read_in_parts
 from chart2model.tables.table import Table, fold
 
 TABLE_FORMATS = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".jsonl", ".ndjson", *WORKBOOKS, *statistical.READERS)
+# A table in one of these must not pass for one that is absent.
+OTHER_FORMATS = (".zip", ".bz2", ".xz", ".zst", ".7z", ".rds", ".feather", ".arrow", ".orc", ".avro", ".dat")
 PART_NUMBER = re.compile(r"(?:[-_.](?:part)?[-_]?\d+)+$")
 MOST_FILES_IN_A_ZIP, MOST_SWELLING, ANY_ZIP_MAY_HOLD = 100_000, 200, 2**28  # the last in bytes
 
@@ -102,10 +104,13 @@ def unpacked(path: Path, scratch: Path) -> Path:
 def table_files(folder: Path) -> dict[str, list[Path]]:
     """A table is one file, numbered files, or a folder of files. Its name is in lower case."""
     files: dict[str, list[Path]] = {}
+    unreadable = {}
     for path in visible_files(folder) if folder.is_dir() else ():
         if format_of(path) in TABLE_FORMATS:
             files.setdefault(table_name(path.relative_to(folder).parts[0]), []).append(path)
-    return files
+        elif format_of(path) in OTHER_FORMATS and path.parent == folder:
+            unreadable[table_name(path.name.partition(".")[0])] = [path]
+    return unreadable | files
 
 
 class Folder(Tables):
@@ -123,6 +128,8 @@ class Folder(Tables):
                 "Remove one or, if they are parts, number them all."
             )
         for path in paths:
+            if format_of(path) in OTHER_FORMATS:
+                raise DataError(f"{path.name} is in a format that is not read. Save it as CSV or Parquet.")
             try:
                 yield from read_in_parts(path, self.settings.read_settings, columns)
             except DataError as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from chart2model.records import cells
@@ -11,6 +12,7 @@ from chart2model.records.folder import Tables
 from chart2model.records.omop_codes import describe_kinds
 from chart2model.records.source import Part, RecordSettings, Source
 from chart2model.records.vocabulary import Vocabulary, save_vocabulary
+from chart2model.tables.numbers import read_numbers
 from chart2model.tables.table import Table
 
 
@@ -59,6 +61,14 @@ def _concept(table: Table, name: str) -> pl.Series:
     return text.set(text.is_in(["0", "NULL", "NA"]).fill_null(False), None)
 
 
+def _part_of_date(table: Table, name: str, most: int) -> pl.Series:
+    """Some sites write 0 where it is not known."""
+    parts = pl.Series(read_numbers(table, name) if table.has(name) else np.zeros(len(table)), nan_to_null=True)
+    wrong = (parts != parts.floor()) | ~parts.is_between(0, most)
+    table.refuse(name, wrong, f"something other than a whole number up to {most}", "Correct it, or leave it empty.")
+    return parts.cast(pl.Int32).replace(0, None)
+
+
 class Omop(Source):
     format = "OMOP"
 
@@ -83,7 +93,7 @@ class Omop(Source):
         return "person", people
 
     def _people(self, table: Table) -> pl.DataFrame:
-        year, month, day = (_text(table, name).cast(pl.Int32, strict=False) for name in BIRTH[:3])
+        year, month, day = (_part_of_date(table, name, most) for name, most in zip(BIRTH, (9999, 12, 31), strict=False))
         written = pl.format(
             "{}-{}-{}", year, month.fill_null(7), day.fill_null(1 + 14 * month.is_not_null().cast(pl.Int32))
         )

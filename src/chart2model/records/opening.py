@@ -13,7 +13,15 @@ from typing import Any, TypeAlias
 from chart2model.errors import DataError
 from chart2model.records.cache import cache_root, digest, discard, fingerprint, kept, software
 from chart2model.records.data_frames import written_out
-from chart2model.records.folder import TABLE_FORMATS, Folder, Tables, table_files, unpacked, visible_files
+from chart2model.records.folder import (
+    OTHER_FORMATS,
+    TABLE_FORMATS,
+    Folder,
+    Tables,
+    table_files,
+    unpacked,
+    visible_files,
+)
 from chart2model.records.ingest import ingest
 from chart2model.records.source import Format, RecordSettings, Source
 from chart2model.records.store import MANIFEST, Records
@@ -65,7 +73,11 @@ def open_records(where: Where, settings: RecordSettings | None = None, *, cache:
     if not path.exists():
         raise DataError(f"Cannot find the records at {where}. Check the path.")
     # Only tables count, so that a study file or a report that is saved among them changes nothing.
-    files = [file for file in visible_files(path) if file == path or format_of(file) in (*TABLE_FORMATS, ".json")]
+    files = [
+        file
+        for file in visible_files(path)
+        if file == path or format_of(file) in (*TABLE_FORMATS, *OTHER_FORMATS, ".json")
+    ]
     size = sum(file.stat().st_size for file in files)
     records = _read(path, path.name, digest(path), fingerprint(files), size, settings, cache)
     unused = [file for name, own in table_files(path).items() if name in records.account.unused for file in own]

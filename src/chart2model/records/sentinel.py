@@ -1,5 +1,6 @@
 """The Sentinel Common Data Model, in SAS files or any other table format."""
 
+import datetime
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,6 +45,7 @@ SYSTEMS = {
     "dispensing": {"ND": "NDC", "RN": "RXNORM", "SN": "SNOMED", "AT": "ATC"},
 }
 RACES = {"1": "american indian or alaska native", "2": "asian", "3": "black", "4": "pacific islander", "5": "white"}
+WRITE_DATES = "Write dates as 2024-01-31."
 SAS_EPOCH = -3653  # 1960-01-01, in days from 1970-01-01
 MOST_SAS_DAYS = 3_000_000  # beyond the year 9999; a larger number is a date written as 20191224
 
@@ -60,7 +62,11 @@ def _dates(table: Table, name: str) -> pl.Series:
         text = table.text(name).str.replace(r"^\.[A-Z_]$", "").replace("", None)
         days = text.cast(pl.Float64, strict=False)
         if days.count() == text.count() and not (days.abs() > MOST_SAS_DAYS).any():
+            table.refuse(name, days != days.floor(), "a number that is no count of days", WRITE_DATES)
             dates = (days.cast(pl.Int32) + SAS_EPOCH).cast(pl.Date)
+            # A spreadsheet counts from 1900, and not from 1960.
+            if name != "Enr_End" and (ahead := dates > datetime.date.today()).sum() > dates.count() / 2:
+                table.refuse(name, ahead, "a count of days that, as SAS counts them, lies in the future", WRITE_DATES)
             return dates.set((dates.dt.year() >= cells.OPEN_ENDED_YEAR).fill_null(False), None)
     return cells.end_dates(table, name)
 

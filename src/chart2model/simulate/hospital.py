@@ -13,6 +13,7 @@ from chart2model.simulate import illnesses
 from chart2model.simulate.chart import FIRST_DAY, LAST_DAY, LOCAL_LIPASE, SCHEMAS, SITES, Chart, Frames, later
 from chart2model.simulate.formats import LOCAL_SYSTEMS, WRITERS
 from chart2model.tables.files import check_writable
+from chart2model.tables.staging import PREFIX, locked, staging_in
 
 PATIENTS_AT_A_TIME = 10_000
 TRUTHS = {"anaphylaxis": "anaphylaxis", "pancreatitis": "pancreatitis", "diabetes": "yearly_hazard"}
@@ -78,10 +79,28 @@ def simulate_hospital(
             f"Give at least one patient, a format among {', '.join(WRITERS)}, and a site among {', '.join(SITES)}."
         )
     check_writable(folder)
-    if folder.exists() and any(folder.iterdir()):
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with staging_in(folder) as staging:
+            _refuse_to_overwrite(folder)
+            _write(staging, patients, format, site, seed)
+            with locked(folder):
+                _refuse_to_overwrite(folder)  # another run may have finished first
+                for part in sorted(staging.iterdir(), key=lambda part: part.name == "records"):
+                    part.rename(folder / part.name)
+    except OSError as error:
+        raise UserError(f"Cannot write {folder}: {error.strerror or 'the disk may be full'}.") from error
+    return folder / "records"
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    if any(not each.name.startswith(PREFIX) for each in folder.iterdir()):
         raise UserError(f"{folder} is not empty. Choose a new folder, so that nothing in it is overwritten.")
+
+
+def _write(folder: Path, patients: int, format: str, site: str, seed: int) -> None:
     for part in ("records", "truth"):
-        (folder / part).mkdir(parents=True)
+        (folder / part).mkdir()
     for number, frames in enumerate(hospital_frames(patients, site, seed)):
         WRITERS[format](frames, folder / "records", f"-{number:04}" if patients > PATIENTS_AT_A_TIME else "")
         for name in TRUTHS:
@@ -92,4 +111,3 @@ def simulate_hospital(
     if SITES[site].local_lipase_code:
         text = TAILORING.format(LOCAL_SYSTEMS.get(format, "LOCAL:"), LOCAL_LIPASE)
         (folder / "tailoring.toml").write_text(text, encoding="utf-8")
-    return folder / "records"

@@ -1,0 +1,117 @@
+"""Files as people save them, and input that is past a limit."""
+
+import base64
+import datetime
+import json
+import zipfile
+
+import pytest
+from records.sample import EVENTS, PATIENTS, build, column, write
+
+from chart2model.errors import DataError, StudyError
+from chart2model.features.note_findings import matching_types
+from chart2model.records.html_text import html_text
+from chart2model.records.opening import open_records
+
+ONE_EVENT = f"{EVENTS}; 1,2020-03-01,A,1"
+PERSON = "person_id,gender_concept_id,year_of_birth"
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"patients": "patient_id; 007; 12", "events": f"{EVENTS}; 7,2020-01-01,A,1; 12,2020-01-01,A,1"}, "zeros"),
+        ({"patients": "patient_id; a", "events": ONE_EVENT}, "same kind of id"),
+        ({"patients": PATIENTS, "events": f"{EVENTS}; 1,2020-01-01,SNOMED,4.28251E+14"}, "rounded"),
+        ({"person": f"{PERSON}; 1,8532,1.96"}, "whole number"),
+        ({"demographic": "PatID,Birth_Date; 1,43891"}, "as SAS counts"),
+    ],
+)
+def test_what_a_spreadsheet_has_spoiled_is_refused(tmp_path, tables, message):
+    with pytest.raises(DataError, match=message):
+        open_records(write(tmp_path, **tables))
+
+
+def test_a_cohort_whose_ids_lost_their_zeros(tmp_path):
+    with pytest.raises(DataError, match="zeros"):
+        column(tmp_path, {"codes": ["A:1"]}, ONE_EVENT, patients="patient_id; 1; 02")
+
+
+def test_a_table_in_an_unread_format_is_not_taken_as_absent(tmp_path):
+    (write(tmp_path, patients=PATIENTS, events=ONE_EVENT) / "periods.csv.bz2").touch()
+    with pytest.raises(DataError, match=r"periods\.csv\.bz2"):
+        open_records(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("stray", "end", "last"),
+    [("2023-03-01", "", 1), ("2202-03-01", "", 1), ("2020-03-02", "2099-12-31", 2), ("", "2020-03-09", 9)],
+)
+def test_a_mistyped_or_future_date_does_not_prolong_follow_up(tmp_path, stray, end, last):
+    events = EVENTS + "; 1,2020-03-01,A,1" * 1000 + f"; 2,{stray},A,1"
+    periods = f"patient_id,start_date,end_date; 1,2019-01-01,{end}"
+    records = open_records(write(tmp_path, patients=PATIENTS, events=events, periods=periods))
+    assert records.last_date == datetime.date(2020, 3, last)
+
+
+def document(text):
+    attachment = {"contentType": "text/html", "data": base64.b64encode(text.encode()).decode()}
+    return json.dumps({"resourceType": "DocumentReference", "content": [{"attachment": attachment}]})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"resourceType": "Observation", "x": ' + "[" * 100_000 + "]" * 100_000 + "}", "line 2 .* nests"),
+        ('{"resourceType": "Patient"},{"resourceType": "Patient"}', "line 2 is not one"),
+        (document("x" * 300_000), "line 2 is over the limit"),
+        (document("x" * 2000), "text over the limit"),
+        ('{"resourceType": "Patient", "birthDate": "14/03/1960"}', 'line 2: "birthDate"'),
+        ('{"resourceType": "Encounter", "period": {"end": "2020-02-30"}}', 'line 2: "period"'),
+        ('{"resourceType": "Condition", "verificationStatus": "refuted"}', 'line 2: the field "verificationStatus"'),
+    ],
+    ids=range(7),
+)
+def test_fhir_that_is_refused(tmp_path, monkeypatch, line, message):
+    monkeypatch.setattr("chart2model.records.fhir_files.LONGEST_LINE", 300_000)
+    monkeypatch.setattr("chart2model.records.fhir_notes.LONGEST_ATTACHMENT", 1000)
+    (tmp_path / "all.ndjson").write_text('{"resourceType": "Patient", "id": "p"}\n' + line)
+    with pytest.raises(DataError, match=message):
+        open_records(tmp_path)
+
+
+@pytest.mark.parametrize("limit", ["ANY_ZIP_MAY_HOLD", "MOST_FILES_IN_A_ZIP"])
+def test_a_zip_that_swells(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(f"chart2model.records.folder.{limit}", 0)
+    with zipfile.ZipFile(tmp_path / "site.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("patients.csv", "0" * 1_000_000)
+    with pytest.raises(DataError, match="If you trust it"):
+        open_records(tmp_path / "site.zip")
+
+
+@pytest.mark.parametrize(
+    ("feature", "message"),
+    [
+        ({"codes": ["A:" + "1" * 1000]}, "1,000 characters"),
+        ({"codes": ["SNOMED:4.28251E+14"]}, "rounded"),
+        ({"every_code": True, "windows": [[-day, 0] for day in range(101)]}, "at most 100"),
+        ({"codes": ["A:1"], "unit": "g", "conversions": {"mg": 0}}, "greater than 0"),
+    ],
+)
+def test_definitions_past_a_limit(tmp_path, feature, message):
+    with pytest.raises(StudyError, match=message):
+        build(tmp_path, {"x": feature}, ONE_EVENT)
+
+
+def test_lists_past_their_limits(tmp_path, monkeypatch):
+    monkeypatch.setattr("chart2model.records.code_lists.MOST_CODES", 1)
+    monkeypatch.setattr("chart2model.features.resolve.MOST_FEATURES", 1)
+    (listed := tmp_path / "list.txt").write_text("A:x\nA:y\n")
+    for key in ("codes_file", "concepts"):
+        with pytest.raises(StudyError, match=r"2 (codes|features)"):
+            build(tmp_path, {"x": {key: str(listed)}}, ONE_EVENT)
+
+
+def test_patterns_that_a_backtracking_search_would_never_finish():
+    assert matching_types(["a" * 200, "[x]?", "x1"], ["*a" * 30 + "b", "[x]?"]) == ["[x]?"]
+    assert html_text("<a " * 100_000 + "<p>fever").endswith("\nfever")
