@@ -45,7 +45,7 @@ def rms(fit, resamples=50, *options, calibrate="", slow=False):
 
 
 def real(name):
-    return lambda rows: pl.read_csv(SHARED / "data/tables" / name, infer_schema_length=None).sample(rows, seed=1)
+    return lambda rows: pl.read_csv(SHARED / "data/tables" / name, infer_schema_length=None).sample(rows, seed=2)
 
 
 def simulated(*columns, **shape):

@@ -52,6 +52,10 @@ def _matrix_libraries(modules_loaded: int) -> Any:
     return ThreadpoolController()
 
 
+def threads_allowed() -> int:
+    return _allowed.get()[0]
+
+
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> Iterator[Result]:
     """As `map`, in threads if each item's work covers enough rows. numpy and compiled loops let them run at once."""
     threads, fewest_rows = _allowed.get()

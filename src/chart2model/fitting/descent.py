@@ -16,6 +16,14 @@ def _shrunk(pull: float, curvature: float, lasso: float, ridge: float) -> float:
 
 
 @compiled
+def penalty_of(beta: Floats, lasso: Floats, ridge: Floats) -> float:
+    total = 0.0
+    for j in range(len(beta)):
+        total += (lasso[j] + ridge[j] * abs(beta[j]) / 2) * abs(beta[j])
+    return total
+
+
+@compiled
 def on_gram(gram: Floats, gradient: Floats, beta: Floats, lasso: Floats, ridge: Floats, tolerance: float) -> float:
     """For few columns. Returns the squared length of the step, measured by the curvature."""
     start, left = beta.copy(), gradient.copy()

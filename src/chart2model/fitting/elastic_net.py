@@ -10,7 +10,7 @@ import numpy as np
 
 from chart2model.fitting import descent
 from chart2model.fitting.arrays import Floats
-from chart2model.fitting.losses import Loss
+from chart2model.fitting.losses import Loss, Slopes
 from chart2model.fitting.newton import weighted_gram
 
 MOST_COLUMNS_FOR_GRAM = 100
@@ -53,9 +53,8 @@ class Path:
     def __init__(self, matrix: Matrix, loss: Loss, alpha: float) -> None:
         self.matrix, self.objective, self.alpha = matrix, loss, alpha
         self.rows, self.deviations = float(loss.mass.sum()), matrix.deviations(loss.mass) * matrix.factors
-        self.beta, self.linear = np.zeros(matrix.width), np.full(matrix.size, loss.level)
-        self.slopes = loss.at(self.linear)
-        self.gradient = matrix.x @ self.slopes.residual
+        level = np.full(matrix.size, loss.level)
+        self._arrive(np.zeros(matrix.width), level, loss.at(level))
         self.null_loss = max(self.slopes.loss, 1e-12)
         self._lasso = np.where(self.deviations > 0, self.deviations * self.rows * alpha, 1e200)
         self._ridge = self.deviations**2 * self.rows * (1 - alpha) / loss.scale
@@ -75,7 +74,7 @@ class Path:
         lasso, ridge, small = penalty * self._lasso, penalty * self._ridge, tolerance * self.null_loss
 
         def penalised(loss: float, beta: Floats) -> float:
-            return loss + float(lasso @ np.abs(beta) + ridge @ beta**2 / 2)
+            return loss + descent.penalty_of(beta, lasso, ridge)
 
         for number in range(MOST_STEPS):
             if number == 2:
@@ -90,10 +89,13 @@ class Path:
                 if penalised(slopes.loss, beta) <= before + 1e-13 * abs(before):
                     break
                 beta, moved = (beta + self.beta) / 2, moved / 2
-            self.beta, self.linear, self.slopes = beta, linear, slopes
-            self.gradient = self.matrix.x @ slopes.residual
+            self._arrive(beta, linear, slopes)
             if length < small:
                 return
+
+    def _arrive(self, beta: Floats, linear: Floats, slopes: Slopes) -> None:
+        self.beta, self.linear, self.slopes = beta, linear, slopes
+        self.gradient, self._pull = self.matrix.x @ slopes.residual, float(slopes.residual.sum())
 
     def _step(self, lasso: Floats, ridge: Floats, small: float) -> tuple[Floats, Floats | None, float]:
         """The minimum of the quadratic approximation, how it moves the linear predictor, and its squared distance."""
@@ -104,9 +106,8 @@ class Path:
                 means = self.matrix.x @ curvature / total
                 self._gram = weighted_gram(self.matrix.x, curvature) - total * np.outer(means, means), means, total
             gram, means, total = self._gram
-            pull = float(residual.sum())
-            length = descent.on_gram(gram, self.gradient - means * pull, beta, lasso, ridge, small * 1e-4)
-            return beta, None, length + pull**2 / total
+            length = descent.on_gram(gram, self.gradient - means * self._pull, beta, lasso, ridge, small * 1e-4)
+            return beta, None, length + self._pull**2 / total
         active = np.flatnonzero((beta != 0) | (np.abs(self.gradient) > lasso))
         moved = descent.on_columns(*self.matrix.stored, active, residual, curvature, beta, lasso, ridge, small)
         # As in glmnet, what counts is the longest step of any one coefficient, so that many do not make it stricter.
@@ -116,4 +117,4 @@ class Path:
         assert self._gram
         _, means, total = self._gram
         change = beta - self.beta
-        return change @ self.matrix.x + (self.slopes.residual.sum() / total - change @ means)
+        return change @ self.matrix.x + (self._pull / total - change @ means)

@@ -112,6 +112,22 @@ def add_values(tree: Floats, bins: Bins, rows: Ints, smallest_split: Floats, tot
 
 
 @compiled
+def add_to_everyone(tree: Floats, bins: Bins, rate: float, totals: Floats) -> None:
+    """For a shallow tree, asking each node's question of every row is quicker than following a row down."""
+    nodes = np.zeros(len(totals), np.uint16)
+    for node in range(len(tree)):
+        if tree[node, LEFT] > 0:
+            own, left = np.uint16(node), np.uint16(tree[node, LEFT])
+            column, cut = bins[int(tree[node, COLUMN])], np.uint8(tree[node, BIN])
+            for row in range(len(nodes)):
+                child = np.uint16(left + np.uint16(column[row] > cut))
+                nodes[row] = child if nodes[row] == own else nodes[row]
+    values = rate * tree[:, VALUE]
+    for row in range(len(nodes)):
+        totals[row] += values[nodes[row]]
+
+
+@compiled
 def pruned(tree: Floats, smallest_split: float) -> Floats:
     kept, nodes, node = tree.copy(), 1, 0
     while node < nodes:

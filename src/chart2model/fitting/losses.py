@@ -10,10 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from chart2model.cores import cached_property
-from chart2model.fitting.arrays import Bools, Floats
+from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.cox import Hazards, RiskSets, Ties
 from chart2model.fitting.follow_up import FollowUp
 from chart2model.fitting.logistic import logit
+
+SUREST = np.log(1e5 - 1)  # in log odds
 
 
 class Slopes(NamedTuple):
@@ -30,7 +32,7 @@ class Loss(ABC):
     def at(self, linear: Floats) -> Slopes: ...
 
     @abstractmethod
-    def deviance(self, linear: Floats, held_out: Bools, training: Self) -> float:
+    def deviance(self, linear: Floats, held_out: Ints, training: Self) -> float:
         """The total for some rows, as `cv.glmnet` measures it."""
 
     @property
@@ -43,8 +45,10 @@ class Loss(ABC):
         """Of the linear predictor, so that the units of the outcome change nothing."""
         return 1.0
 
-    def among(self, rows: Bools) -> Self:
-        return replace(self, mass=self.mass * rows)
+    def without(self, held_out: Ints) -> Self:
+        mass = self.mass.copy()
+        mass[held_out] = 0
+        return replace(self, mass=mass)
 
 
 @dataclass(frozen=True)
@@ -68,12 +72,9 @@ class LogLoss(Loss):
         miss /= total
         return Slopes(float(self.mass @ np.log(total)), signed_mass * miss, self.mass * miss / total)
 
-    def deviance(self, linear: Floats, held_out: Bools, training: Self) -> float:
-        rows = np.flatnonzero(held_out)
-        surest = np.log(1e5 - 1)
-        return 2 * float(
-            self.mass[rows] @ np.log1p(np.exp((linear[rows] * self._signs[0][rows]).clip(-surest, surest)))
-        )
+    def deviance(self, linear: Floats, held_out: Ints, training: Self) -> float:
+        against = np.minimum(linear[held_out] * self._signs[0][held_out], SUREST)
+        return 2 * float(self.mass[held_out] @ np.log1p(np.exp(np.maximum(against, -SUREST))))
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,8 @@ class SquaredLoss(Loss):
         errors = self.value - linear
         return Slopes(float(self.mass @ errors**2) / 2, self.mass * errors, self.mass)
 
-    def deviance(self, linear: Floats, held_out: Bools, training: Self) -> float:
-        return float((self.mass * held_out) @ (self.value - linear) ** 2)
+    def deviance(self, linear: Floats, held_out: Ints, training: Self) -> float:
+        return float(self.mass[held_out] @ (self.value[held_out] - linear[held_out]) ** 2)
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class CoxLoss(Loss):
         expected = sets.in_input_order(sets.mass * hazards.expected)
         return Slopes(-hazards.loglik, self.mass * self.follow_up.event - expected, expected)
 
-    def deviance(self, linear: Floats, held_out: Bools, training: Self) -> float:
+    def deviance(self, linear: Floats, held_out: Ints, training: Self) -> float:
         """Verweij and van Houwelingen's: that of all rows, less that of the training rows."""
         return self._breslow_deviance(linear) - training._breslow_deviance(linear)
 

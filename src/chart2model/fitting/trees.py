@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chart2model.cores import side_by_side
 from chart2model.fitting import growing
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.losses import Loss
 from chart2model.fitting.sampling import Sampling
 
 SMALLEST_LEAF = 5
-MOST_LEAVES = 400
+MOST_LEAVES, TREES_AT_ONCE = 400, 25
 DRAWN = 0.632  # the share of patients that each tree sees
 MOST_ROUNDS, PATIENCE = 500, 15
-WHOLE_TREE = np.zeros(1)
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,28 @@ class Grower:
 
     def forest(self, value: Floats, count: int, seed: int) -> Trees:
         """The size below which nodes stay whole is tuned on each tree's unseen rows."""
-        mass, random = self.sampling.mass, np.random.default_rng(seed)
-        level = self.sampling.mean(value)
+        mass, level = self.sampling.mass, self.sampling.mean(value)
         spread = np.sqrt(self.sampling.mean((value - level) ** 2)) or 1.0
         residual, tried = mass * (value - level) / spread, int(np.ceil(np.sqrt(self.columns)))
         sizes = self.fewest * np.array([32.0, 16, 8, 4, 2])
         trees, totals, unseen = [], np.zeros((len(sizes), len(value))), np.zeros(len(value))
-        for _ in range(count):
-            drawn = self.draw(random)
-            # The ridge draws each leaf a little towards the mean, so that no risk is 0 or 1.
-            trees.append(self.grow(drawn, residual, mass, tried, 40, 0.5, random))
-            growing.add_values(trees[-1], self.bins, np.flatnonzero(~drawn), sizes, totals)
-            unseen += ~drawn
+
+        def some_trees(randoms: list[np.random.Generator]) -> tuple[list[Floats], Floats, Floats]:
+            own, own_totals, own_unseen = [], np.zeros_like(totals), np.zeros_like(unseen)
+            for random in randoms:
+                drawn = self.draw(random)
+                # The ridge draws each leaf a little towards the mean, so that no risk is 0 or 1.
+                own.append(self.grow(drawn, residual, mass, tried, 40, 0.5, random))
+                growing.add_values(own[-1], self.bins, np.flatnonzero(~drawn), sizes, own_totals)
+                own_unseen += ~drawn
+            return own, own_totals, own_unseen
+
+        starts = range(0, count, TREES_AT_ONCE)
+        batches = [[np.random.default_rng([seed, start])] * min(TREES_AT_ONCE, count - start) for start in starts]
+        for own, own_totals, own_unseen in side_by_side(some_trees, batches, len(value) * tried):
+            trees += own
+            totals += own_totals
+            unseen += own_unseen
         errors = ((value - level) / spread - totals / np.maximum(unseen, 1)) ** 2 @ mass
         errors[:-1][sizes[:-1] > DRAWN * self.sampling.patients / 2] = np.inf
         smallest = float(sizes[np.argmin(errors)])
@@ -74,18 +84,19 @@ class Grower:
         return Trees(level, spread / count, trees, {"trees": count, "smallest node split": smallest}, self.columns)
 
     def boost(
-        self, loss: Loss, held_out: list[Bools], depths: list[int], rate: float, seed: int
+        self, loss: Loss, held_out: list[Ints], depths: list[int], rate: float, seed: int
     ) -> tuple[Trees, Floats]:
         """The trees, whose depth and number are tuned on the held-out parts, and each row's linear predictor."""
-        _, depth, rounds = min(self._tune(loss, held_out, each, rate, seed) for each in depths)
+        tried = side_by_side(lambda depth: self._tune(loss, held_out, depth, rate, seed), depths, len(loss.mass))
+        _, depth, rounds = min(tried)
         booster = _Booster(self, loss, depth, rate, seed)
         trees = [booster.add_tree() for _ in range(rounds)]
         return Trees(
             loss.level, rate * loss.scale, trees, {"trees": rounds, "depth": depth}, self.columns
         ), booster.linear
 
-    def _tune(self, loss: Loss, held_out: list[Bools], depth: int, rate: float, seed: int) -> tuple[float, int, int]:
-        boosters = [_Booster(self, loss.among(~part), depth, rate, seed) for part in held_out]
+    def _tune(self, loss: Loss, held_out: list[Ints], depth: int, rate: float, seed: int) -> tuple[float, int, int]:
+        boosters = [_Booster(self, loss.without(part), depth, rate, seed) for part in held_out]
         lowest, best = np.inf, 0
         for rounds in range(1, MOST_ROUNDS + 1):
             deviance = 0.0
@@ -99,8 +110,9 @@ class Grower:
         return lowest, depth, best
 
     def draw(self, random: np.random.Generator) -> Bools:
-        patients = self.sampling.patients
-        return (random.permutation(patients) < DRAWN * patients)[self.sampling.patient_of_row]
+        sampling = self.sampling
+        drawn = random.random(sampling.patients, np.float32) < DRAWN
+        return drawn if sampling.patient is None else drawn[sampling.patient_of_row]
 
     def grow(
         self,
@@ -131,15 +143,12 @@ class _Booster:
     def __init__(self, grower: Grower, loss: Loss, depth: int, rate: float, seed: int) -> None:
         self.grower, self.loss, self.depth, self.rate = grower, loss, depth, rate
         self.random, self.linear = np.random.default_rng(seed), np.full(len(loss.mass), loss.level)
-        self.everyone: Ints = np.arange(len(loss.mass))
 
     def add_tree(self) -> Floats:
         grower, (_, residual, curvature) = self.grower, self.loss.at(self.linear)
         drawn, tried = grower.draw(self.random) & (self.loss.mass > 0), max(min(grower.columns, 8), grower.columns // 4)
         tree = grower.grow(drawn, residual / self.loss.scale, curvature, tried, self.depth, 3.0, self.random)
-        values = np.zeros((1, len(drawn)))
-        growing.add_values(tree, grower.bins, self.everyone, WHOLE_TREE, values)
-        self.linear += self.rate * self.loss.scale * values[0]
+        growing.add_to_everyone(tree, grower.bins, self.rate * self.loss.scale, self.linear)
         return tree
 
 

@@ -1,10 +1,12 @@
 """Chooses the penalty of a lasso or an elastic net."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from chart2model.cores import together
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.elastic_net import LOOSE, TIGHT, Matrix, Path
 from chart2model.fitting.losses import Loss
@@ -43,15 +45,20 @@ def cross_validate_penalties(
 
     The small penalties that this skips are the ones that overfit, and they take most of a whole path's time.
     """
-    parts = [folds == fold for fold in np.unique(folds)]
-    paths = [Path(matrix, loss.among(~part), alpha) for part in parts]
-    sizes = np.array([loss.mass @ part for part in parts])
+    parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    paths = [Path(matrix, loss.without(part), alpha) for part in parts]
+    sizes = np.array([loss.mass[part].sum() for part in parts])
+
+    def deviance_at(penalty: float, path: Path, part: Ints) -> float:
+        path.move_to(penalty, tolerance)
+        return loss.deviance(path.linear, part, path.objective)
+
     means, errors = list[float](), list[float]()
-    explained = 0.0
+    explained, rows = 0.0, max(matrix.size, len(matrix.stored[0]) // 50)
     for number, penalty in enumerate(penalties):
-        for path in paths:
-            path.move_to(penalty, tolerance)
-        each = np.array([loss.deviance(p.linear, part, p.objective) for p, part in zip(paths, parts, strict=True)])
+        each = np.array(
+            together(*(partial(deviance_at, penalty, *fold) for fold in zip(paths, parts, strict=True)), rows=rows)
+        )
         means.append(each.sum() / sizes.sum())
         errors.append(np.sqrt(sizes @ (each / sizes - means[-1]) ** 2 / sizes.sum() / (len(parts) - 1)))
         best, before = int(np.argmin(means)), explained

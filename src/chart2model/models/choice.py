@@ -116,6 +116,11 @@ class Choice(Recipe):
     method: Literal["choice"] = "choice"
     recipes: list[SerializeAsAny[Recipe]]
 
+    @property
+    def effort(self) -> float:
+        each = [recipe.effort for recipe in self.recipes]
+        return 5 * sum(each) if all(each) else 0
+
     def held_out(self, rows: Rows, fits: Sequence[Fitted]) -> tuple[list[Floats], list[list[list[str]]]]:
         folds = rows.folds(3 if len(rows) > MANY_ROWS else 5, self.seed)
         return held_out_predictions(self.recipes, fits, rows, folds)

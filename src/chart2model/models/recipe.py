@@ -63,6 +63,11 @@ class Recipe(Document):
         return self.name or self.method
 
     @property
+    def effort(self) -> float:
+        """Roughly how many plain regressions one fit is worth."""
+        return (100 if self.opacity > 2 else 20) if self.flexible else 1
+
+    @property
     def also_reads(self) -> list[str]:
         """Columns that it needs besides its predictors."""
         return []

@@ -81,6 +81,7 @@ def fit_and_validate(
     """The resamples depend only on the rows and the seed, so every recipe in a study meets the same ones."""
     plan, fitted = plan.suited_to(rows, [recipe]), fitted or recipe.fit(rows)
     apparent = assess(rows, fitted.predicted(rows), plan.thresholds, plan.beta, fitted_here=recipe.uses_labels)
+    workers = replace(workers, effort=recipe.effort)
     common, groups, sampling = (recipe, rows, fitted, apparent), rows.groups, rows.sampling
     if not recipe.uses_labels:
         validation = labels_unused(rows, fitted, apparent)

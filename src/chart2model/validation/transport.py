@@ -1,5 +1,7 @@
 """Develops the model again without some sites, or without the latest patients, and tests it on them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from chart2model.errors import StudyError
@@ -31,7 +33,11 @@ def internal_external(procedure: Validated, rows: Rows, sites: Grouping, method:
             sites.names[code], rows.take(np.flatnonzero(tested)), predicted_without(procedure, rows, tested)
         )
 
-    return Sites(list(workers.each(one, len(sites.names))), method, left_out_in_turn=True)
+    return Sites(
+        list(replace(workers, effort=procedure.recipe.effort).each(one, len(sites.names))),
+        method,
+        left_out_in_turn=True,
+    )
 
 
 def held_back(procedure: Validated, rows: Rows, tested: Bools, name: str) -> Group:

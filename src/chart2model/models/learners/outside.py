@@ -35,6 +35,10 @@ class OutsideRecipe(Procedure):
     method: Literal["scikit-learn"] = "scikit-learn"
     estimator: Any
 
+    @property
+    def effort(self) -> float:
+        return 0  # unknown code may not survive a fork
+
     def fit_to(self, rows: Rows, names: list[str], like: Fitted | None) -> Fitted:
         from sklearn.base import clone
         from sklearn.utils.validation import has_fit_parameter

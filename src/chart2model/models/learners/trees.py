@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from chart2model.fitting.arrays import Floats
+from chart2model.fitting.leaves import leaf_totals
 from chart2model.fitting.logistic import expit
 from chart2model.models.baseline_hazard import Baseline
 from chart2model.models.column import Columns
@@ -23,7 +24,6 @@ from chart2model.models.terms import Expansion
 if TYPE_CHECKING:
     from chart2model.fitting.trees import Grower, Trees
 
-CELLS_AT_ONCE = 50_000  # trees times rows
 MANY_ROWS = 3000
 
 
@@ -49,29 +49,15 @@ class TreeParameters(Parameters):
             raise ValueError("the trees' lists differ in length")
         if ((left != 0) & ((left <= np.arange(size)) | (left >= size - 1))).any() or min(self.column) < 0:
             raise ValueError("a node does not lead to later ones")
+        if np.bincount(np.concatenate([self.roots, left[left > 0], left[left > 0] + 1])).max() > 1:
+            raise ValueError("a node belongs to two branches")
         return self
 
     def risk(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
         x = Expansion(predictors, {}).matrix([(name,) for name in self.predictors], columns, size)[1:]
         if max(self.column) >= max(len(x), 1):
             raise ValueError("a tree splits on a column that is not there")
-        roots, column, left, number = (np.array(each) for each in (self.roots, self.column, self.left, self.number))
-        total, step = np.empty(size), max(CELLS_AT_ONCE // len(roots), 1)
-        for start in range(0, size, step):
-            block = x[:, start : start + step]
-            count, cells = block.shape[1], block.ravel()
-            nodes, offset = np.repeat(roots, count), column * count
-            moving = np.flatnonzero(left[nodes])
-            at, row = nodes[moving], moving % count
-            while len(moving):
-                at = left.take(at) + (cells.take(offset.take(at) + row) > number.take(at))
-                inner = left.take(at) != 0
-                if not inner.all():
-                    nodes[moving] = at
-                    going = np.flatnonzero(inner)
-                    moving, at, row = moving.take(going), at.take(going), row.take(going)
-            total[start : start + step] = number[nodes].reshape(len(roots), count).cumsum(axis=0)[-1]
-        total += self.intercept
+        total = self.intercept + leaf_totals(x, *map(np.array, (self.roots, self.column, self.left, self.number)))
         if isinstance(self.link, Baseline):
             return self.link.risk(total)
         return expit(total) if self.link == "logit" else total
@@ -149,7 +135,7 @@ class BoostingRecipe(TreeRecipe):
         family, folds = family_of(rows, resampled), rows.folds(4, self.seed)
         # With many events, one part tunes as well as all of them would.
         many = len(rows) > MANY_ROWS and rows.information > MANY_ROWS / 10
-        parts = [folds == fold for fold in np.unique(folds)[: 1 if many else None]]
+        parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)[: 1 if many else None]]
         trees, linear = grower.boost(
             family.loss, parts, [self.depth] if self.depth else [1, 3], self.learning_rate, self.seed
         )
