@@ -84,9 +84,15 @@ def test_the_cox_model_finds_the_smokers_in_the_notes(cli):
 def test_a_demo_replaces_only_its_own_files(cli):
     assert cli("demo", "--example", "pancreatitis")[0] == 0
     Path("demo/notes.txt").write_text("mine")
+    Path("demo/.demo-in-progress/hospital").mkdir(parents=True)  # as a kill leaves it
     assert cli("demo", "--example", "table")[0] == 0
     assert not Path("demo/hospital").exists()
     assert Path("demo/notes.txt").read_text() == "mine"
+
+    before = Path("demo/report.html").read_bytes()
+    with pytest.raises(ZeroDivisionError):
+        chart2model.demo("demo", "heart", announce=lambda _: 1 / 0)
+    assert (Path("demo/report.html").read_bytes(), Path("demo/.demo-in-progress").exists()) == (before, False)
 
     Path("demo/study.toml").write_text("# my own study")
     status, _, error = cli("demo")

@@ -1,7 +1,9 @@
 """The nomogram, the point scores, and the folder as a whole."""
 
+import html
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -103,3 +105,22 @@ def test_a_point_score_opens_as_a_model(tmp_path):
     publish(model_of("cox"), tmp_path)
     score = load_model(tmp_path / "points-scaled.json")
     assert np.corrcoef(predict(score, NEW)["risk"], predict(model_of("cox"), NEW)["risk"])[0, 1] > 0.9
+
+
+def test_the_users_own_files_are_kept(tmp_path):
+    mine = [tmp_path / "points.csv", tmp_path / "tripod-ai.csv"]
+    for path in mine:
+        path.write_text("mine")
+    publish(model_of("forest"), tmp_path)
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+
+
+def test_names_stay_text_on_paper(tmp_path):
+    name, level = '=1+1 <b>"&$x^$', "@A1</text><img>"
+    rows = TABLE.select("y", pl.col("x").alias(name), pl.col("ward").replace({"a": level}))
+    asked = {"title": name, "data": {"predictors": [name, "ward"]}, "outcome": {"column": "y"}, "model": [{}]}
+    publish(run(asked | {"validation": {"folds": 2}}, data=rows).model, tmp_path)
+    assert {name, level} <= set(ElementTree.parse(tmp_path / "nomogram.svg").getroot().itertext())
+    assert {f"'{name}", f"'{level}"} <= {cell for row in pl.read_csv(tmp_path / "points.csv").rows() for cell in row}
+    card = (tmp_path / "model-card.html").read_text(encoding="utf-8")
+    assert ("<img" in card, '<b>"' in card, name in html.unescape(card)) == (False, False, True)

@@ -14,6 +14,7 @@ from publishing.kinds import KINDS, NEW, TABLE, model_of, rows_for
 from chart2model import predict, publish, run
 from chart2model.models.scoring import score
 from chart2model.report.publishing.calculator import calculator
+from chart2model.report.publishing.program import NotPossible
 from chart2model.report.publishing.sql import as_sql
 from chart2model.tables.read import read_table
 
@@ -140,3 +141,14 @@ def test_names_and_labels_stay_text(page, in_postgresql):
     rows = in_range(model, rows).head(20)
     same([[each["risk"]] for each in entered(page, model, rows)], model, rows)
     assert (page.inner_text("h1"), page.locator("img").count()) == (NASTY, 0)
+
+
+def test_postgresql_gives_no_risk_for_a_value_that_is_not_a_number(in_postgresql):
+    rows = NEW.head(3).with_columns(x=pl.Series([50.0, np.nan, np.inf]))
+    assert in_postgresql(model_of("by-category"), rows)["risk"].is_null().to_list() == [False, True, True]
+
+
+def test_a_label_that_a_warehouse_would_read_as_an_escape_gets_no_sql():
+    rows = TABLE.with_columns(pl.col("ward").replace({"a": "a\\"}))
+    with pytest.raises(NotPossible, match="stay text"):
+        as_sql(run(study("logistic", "binary", validation={"folds": 2}), data=rows).model)

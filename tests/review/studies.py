@@ -13,6 +13,8 @@ import polars as pl
 from chart2model.review import accounts, tasks
 from chart2model.review.accounts import Account
 from chart2model.review.form import Answer
+from chart2model.study.review import export_review
+from chart2model.tables.read import read_table
 
 PASSWORD = "a few plain words"
 STUDY = """
@@ -100,6 +102,14 @@ def review_all(store, decide, name="ann", queue="review", role="reviewer"):
 def truthfully(hospital):
     known = truth(hospital)
     return lambda chart: answer("yes" if known.get(chart["patient_id"]) else "no")
+
+
+def filled(study, name="charts.csv", format=None, **cells):
+    (path, *_) = export_review(study, study.parent / name, format)
+    table = read_table(path)
+    sheet = pl.DataFrame(table.text(name) for name in table.names)
+    cells = {"pain": "Yes", "enzymes": " y", "imaging": "cannot tell"} | cells
+    return path, sheet.with_columns(**{name: pl.lit(cell) for name, cell in cells.items()})
 
 
 def signed_in(store, name, role="reviewer"):

@@ -35,3 +35,9 @@ def test_resetting_a_password_signs_its_holder_out(store):
     token = signed_in(store, "ann")
     accounts.invite(store, "ann", "reviewer", "lee")
     assert accounts.signed_in(store, token) is None
+
+
+def test_a_new_link_keeps_the_role(cli, study, store):
+    for name, *options in (["lee", "--role", "lead"], ["Lee"], ["ann"]):
+        assert cli("review", "invite", study, name, *options)[0] == 0
+    assert [tuple(each)[:2] for each in accounts.everyone(store)] == [("ann", "reviewer"), ("lee", "lead")]

@@ -1,25 +1,23 @@
+import html
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
 import pytest
-from review.studies import edit
+from review.studies import edit, filled
 from support import shared
 
 from chart2model.errors import UserError
+from chart2model.review.exchange import outgoing, take_in
 from chart2model.review.gold import GoldStandard
+from chart2model.review.quality import Status
+from chart2model.review.sheets import read_sheet
+from chart2model.review.tasks import notes_of
 from chart2model.study.review import export_review, import_review
 from chart2model.tables.read import read_table
 from chart2model.tables.write import write_table
-
-
-def filled(study, name="charts.csv", format=None, **cells):
-    (path, *_) = export_review(study, study.parent / name, format)
-    table = read_table(path)
-    sheet = pl.DataFrame(table.text(name) for name in table.names)
-    cells = {"pain": "Yes", "enzymes": " y", "imaging": "cannot tell"} | cells
-    return path, sheet.with_columns(**{name: pl.lit(cell) for name, cell in cells.items()})
 
 
 def everything(store):
@@ -122,3 +120,72 @@ def test_other_json_is_refused(cli, study, store, text):
     Path("other.json").write_text(text)
     status, _, error = cli("review", "import", study, "other.json")
     assert (status, "Nothing was imported" in error) == (2, True)
+
+
+def annotated(study, results):
+    """Label Studio's export, in which one person did the first tasks."""
+    path, _ = export_review(study, study.parent / "tasks.json")
+    made = json.loads(path.read_text(encoding="utf-8"))
+    for task, result in zip(made, results(made), strict=False):
+        task["annotations"] = [{"completed_by": 1, "result": result}]
+    path.write_text(json.dumps(made))
+    return path
+
+
+def choosing(choice):
+    return [{"from_name": name, "value": {"choices": [choice]}} for name in ("pain", "enzymes", "imaging")]
+
+
+def test_label_studio_spells_out_line_ends_and_lets_an_empty_form_through(study, store):
+    note = max(notes_of(store, 1), key=lambda note: note["text"].count("\n"))
+    quote = re.search(r"\w+\W*\n\W*\w+", note["text"])[0]
+    span = {"start": 0, "end": 9, "text": quote.replace("\n", "\\n"), "labels": ["pain"]}
+    path = annotated(study, lambda _: [[*choosing("Yes"), {"from_name": "evidence", "value": span}], []])
+    assert import_review(study, path, reviewer="ann") == {"added": 1, "replaced": 0, "unchanged": 0, "unfinished": 65}
+    [(reviewer, answer)] = store.rows("SELECT reviewer, answer FROM tasks WHERE label IS NOT NULL")
+    [evidence] = json.loads(answer)["evidence"]
+    assert (reviewer, evidence["quote"], bool(evidence["note_id"])) == ("ann", quote, True)
+
+
+def test_a_second_review_by_the_first_reviewer_stays_open(study, store):
+    path = annotated(study, lambda made: [choosing("No" if t["data"]["record_id"][-1] == "B" else "Yes") for t in made])
+    assert import_review(study, path) == {"added": 60, "replaced": 0, "unchanged": 0, "unfinished": 6}
+    status = Status(store)
+    assert (status.gold.counts()["case"], status.agreement["double"].n, len(outgoing(store))) == (60, 0, 6)
+
+
+@pytest.mark.parametrize("names", [(None, "ann"), ("ann", None)])
+def test_one_file_with_and_without_a_name_is_no_double_review(study, store, names):
+    path, sheet = filled(study)
+    sheet.filter(~pl.col("record_id").str.ends_with("B")).write_csv(path)
+    assert [import_review(study, path, reviewer=name)["added"] for name in names] == [60, 0]
+    assert [each["name"] for each in Status(store).reviewers] == ["ann"]
+    assert import_review(study, path, reviewer="bob")["added"] == Status(store).agreement["double"].n == 60
+
+
+def test_a_named_reviewer_who_differs_from_an_unnamed_one_is_another_person(study, store):
+    path, sheet = filled(study)
+    sheet = sheet.filter(~pl.col("record_id").str.ends_with("B"))
+    sheet.write_csv(path)
+    import_review(study, path)
+    sheet[0, "imaging"] = "no"
+    sheet.write_csv(path)
+    assert import_review(study, path, reviewer="bob")["added"] == 60
+
+
+def test_what_other_programs_do_to_a_sheet_changes_nothing(study, store):
+    patient = "1234567890123456"
+    store.rows("UPDATE candidates SET patient_id = ? WHERE id = (SELECT candidate FROM charts WHERE id = 1)", patient)
+    row = {"record_id": "C1", "patient_id": "1.23457E+15", "index_date": "03/04/20", "chart_review_complete": "2.0"}
+    rows = [row | {"pain": "1.0", "enzymes": "0.0", "imaging": "Yes."}, {"index_date": "03/04/20"}]
+    returned, unfinished = read_sheet(read_table(pl.DataFrame(rows)), store.form, None)
+    assert (take_in(store, returned, False)["added"], unfinished, Status(store).gold.counts()["case"]) == (1, 1, 1)
+
+
+def test_a_question_stays_text_in_other_tools(study, store):
+    question = '=Pain <b>"high"</b> & $text'
+    edit(study, '"Abdominal pain consistent with pancreatitis"', f"'{question}'")
+    label = pl.read_csv(export_review(study, study.parent / "r.csv", "redcap")[1])["Field Label"][5]
+    assert (label[0], "<" in label, html.unescape(label)) == ("&", False, question)
+    headers = [each.get("value") for each in ElementTree.parse(export_review(study, study.parent / "t.json")[1]).iter()]
+    assert question.replace("$", "$\N{WORD JOINER}") in headers

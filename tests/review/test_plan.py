@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from review.studies import edit
 
+from chart2model import sample_charts, sample_size
 from chart2model.errors import UserError
 from chart2model.planning.settings import SOURCES
 from chart2model.study.planning import plan_study
@@ -92,3 +93,28 @@ def test_the_report_warns_of_a_study_that_meets_the_old_rule_but_is_too_small(pa
     study = {"data": {"predictors": ["column_*"]}, "outcome": {"column": "y"}, "validation": {"bootstrap": 10}}
     worries = run(study | {"model": [{"method": "logistic"}], "plan": SOUND}, data=table).findings.worries
     assert any("Riley" in worry for worry in worries) == warned
+
+
+@pytest.mark.parametrize(
+    ("data", "models", "parameters"),
+    [
+        ({"predictors": ["lab_*"]}, [], 3),
+        ({"predictors": ["*"], "id": "id"}, [], 3 + 3 + 1),
+        ({"predictors": ["stage"], "categorical": ["stage"]}, [], 4),
+        ({}, [{"predictors": ["lab_1", "ward"], "splines": {"lab_1": 4}, "interactions": ["lab_1*ward"]}], 3 + 3 + 9),
+        ({"predictors": ["lab_*"]}, [{"method": "rule", "all": ["lab_1 > 0"]}], 0),
+    ],
+)
+def test_patterns_categories_and_splines_count_as_their_parameters(tmp_path, data, models, parameters):
+    table = {f"lab_{n}": np.arange(20) / 3 for n in range(3)} | {"ward": list("abcd") * 5, "stage": [*range(5)] * 4}
+    pl.DataFrame(table | {"id": range(20), "y": [0, 1] * 10}).write_csv(path := tmp_path / "table.csv")
+    study = {"data": data | {"table": str(path)}, "outcome": {"column": "y"}, "model": models}
+    assert plan_study(study).parameters == parameters
+
+
+def test_a_notebook_shows_the_page_and_no_patient(study):
+    plan, sample = plan_study(study), sample_charts(study, 20)
+    assert "Fitness for purpose" in plan._repr_mimebundle_()["text/html"]
+    assert "lipase" not in repr(plan)
+    assert str(sample.charts["index_date"][0]) not in repr(sample)
+    assert "needed: 662" in sample_size(parameters=24, prevalence=0.174, r2=0.288)._repr_html_()

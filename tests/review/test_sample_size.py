@@ -1,7 +1,11 @@
+import math
+from contextlib import suppress
+
 import pytest
 from scipy.stats import binomtest
 from support import assert_close, reference
 
+from chart2model import sample_size
 from chart2model.errors import UserError
 from chart2model.planning.precision import charts_for_width, validation_sample_size
 from chart2model.planning.sample_size import binary_sample_size, continuous_sample_size, survival_sample_size
@@ -45,3 +49,21 @@ def test_charts_give_the_width_that_was_asked_for():
 def test_impossible_inputs_are_refused(given, message):
     with pytest.raises(UserError, match=message):
         binary_sample_size(**{"parameters": 10, "prevalence": 0.1} | given)
+
+
+USUAL = {
+    "binary": {"parameters": 10, "prevalence": 0.2, "c_statistic": 0.8, "shrinkage": 0.9},
+    "survival": {"parameters": 10, "rate": 0.06, "follow_up": 2, "horizon": 2, "r2": 0.05},
+    "continuous": {"parameters": 10, "mean": 2, "sd": 1, "r2": 0.2},
+    "validation": {"prevalence": 0.2, "c_statistic": 0.8, "lp_mean": -1, "lp_sd": 1, "slope_width": 0.2},
+    "charts": {"width": 0.1, "ppv": 0.8, "sensitivity": 0.8, "prevalence": 0.2},
+}
+
+
+@pytest.mark.parametrize("kind", USUAL)
+def test_any_number_gives_a_size_or_a_message(kind):
+    for name in USUAL[kind]:
+        extremes = (0, 1, -1, 10**400) if name == "parameters" else (0, 1, 1e-300, 1 - 1e-12, 1e300, math.nan, math.inf)
+        for value in extremes:
+            with suppress(UserError):
+                assert 0 < sample_size(kind, **USUAL[kind] | {name: value})["n"] < 1e10

@@ -14,6 +14,7 @@ from review.studies import PASSWORD, Client, answer, edit, review_all, serving, 
 
 from chart2model.review.store import Store
 from chart2model.study.review import back_up_review
+from chart2model.web.guard import LARGEST_BODY
 
 
 def test_the_guards(study, store):
@@ -47,6 +48,24 @@ def test_the_guards(study, store):
         )
         ann.form("/sign-out")
         assert ann.send(f"/api{task}").status == 401
+
+
+def test_requests_past_a_limit_are_refused(study, store, capfd):
+    with serving(study) as (_, address):
+        token = signed_in(store, "ann")
+        ann, long = Client(address, token), {"Content-Length": str(LARGEST_BODY + 1)}
+        with contextlib.closing(Client(address, token).connection) as closed_tab:
+            closed_tab.request("POST", "/next", "q", {"Content-Length": "100"})
+        task, csrf = ann.take(), {"X-CSRF-Token": ann.csrf}
+        assert [Client(address).send("/sign-in", body, **long).status for body in (None, "")] == [413, 413]
+        assert Client(address).send("/sign-in", **{"Transfer-Encoding": "chunked"}).status == 413
+        assert ann.send("/task/" + "9" * 5000).status == 414
+        assert ann.send("/next", "a=1&" * 1000).status == 400
+        state = {"revision": 0, "basis": ann.open(task)["task"]["basis"]}
+        for given in ("[" * 10**5, json.dumps({"comment": "x" * 10_001}), json.dumps({"x" * 10**6: 1})):
+            assert ann.send(f"/api{task}", json.dumps(state)[:-1] + f', "answer": {given}}}', **csrf).status == 400
+        assert ann.save(task, state, answer("yes", comment="😀" * 10_000)).status == 200
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_the_lead_decides_on_changes_and_closes_an_account(hospital, study, store):

@@ -9,28 +9,6 @@ from chart2model.cli import show
 from chart2model.cli.options import Json
 
 MODEL, SURVIVAL, CONTINUOUS = "Any model", "survival", "continuous"
-CRITERIA = {
-    "shrinkage": "To limit shrinkage",
-    "optimism": "To limit optimism in R²",
-    "overall_risk": "To estimate the overall risk",
-    "residual_sd": "To estimate the residual spread",
-    "mean": "To estimate the mean",
-    "observed_to_expected": "To estimate observed / expected",
-    "calibration_slope": "To estimate the calibration slope",
-    "c_statistic": "To estimate the c-statistic",
-    "ppv": "To estimate PPV",
-    "sensitivity": "To estimate sensitivity",
-}
-SENTENCES = {
-    "n": "Sample size needed: {:,}.",
-    "events": "Events expected: {:,}.",
-    "events_per_parameter": "Events per parameter: {:.1f}.",
-    "n_for_10_events_per_parameter": "The older rule of 10 events per parameter would ask for {:,}.",
-    "cases": "Cases needed: {:,}.",
-    "flagged_charts": "Flagged charts needed: {:,}.",
-    "parameters_supported": "Parameters that your sample supports: {:,}.",
-    "assumed": "{}",
-}
 
 
 def plan(
@@ -106,6 +84,4 @@ def sample_size(
     if json:
         show.as_json(found)
         return
-    for name, size in found.get("criteria", {}).items():
-        print(f"{CRITERIA[name]:36}{size:10,}")
-    print(*(sentence.format(found[name]) for name, sentence in SENTENCES.items() if name in found), sep="\n")
+    print(found)

@@ -141,7 +141,9 @@ def changes(
 def invite(
     study: Study,
     name: Annotated[str, Argument(metavar="NAME", help="With no spaces.")],
-    role: Annotated[Literal["reviewer", "clinician", "lead"], Option(help="What they may do.")] = "reviewer",
+    role: Annotated[
+        Literal["reviewer", "clinician", "lead"] | None, Option(help="By default the one that they have, or reviewer.")
+    ] = None,
 ) -> None:
     """Make an account, or reset its password."""
     from chart2model.study.review import invite_reviewer

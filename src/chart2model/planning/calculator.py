@@ -1,5 +1,6 @@
 """Picks the sample size calculation that suits what was given."""
 
+import html
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any, Literal
 from chart2model.errors import StudyError
 from chart2model.planning import sample_size as development
 from chart2model.planning.precision import charts_for_width, validation_sample_size
-from chart2model.planning.sample_size import SampleSize, parameters_supported
+from chart2model.planning.sample_size import SampleSize, parameters_supported, within_reason
 
 Kind = Literal["binary", "survival", "continuous", "validation", "charts"]
 CALCULATIONS: dict[str, Callable[..., SampleSize]] = {
@@ -18,9 +19,43 @@ CALCULATIONS: dict[str, Callable[..., SampleSize]] = {
     "validation": validation_sample_size,
     "charts": charts_for_width,
 }
+CRITERIA = {
+    "shrinkage": "To limit shrinkage",
+    "optimism": "To limit optimism in R²",
+    "overall_risk": "To estimate the overall risk",
+    "residual_sd": "To estimate the residual spread",
+    "mean": "To estimate the mean",
+    "observed_to_expected": "To estimate observed / expected",
+    "calibration_slope": "To estimate the calibration slope",
+    "c_statistic": "To estimate the c-statistic",
+    "ppv": "To estimate PPV",
+    "sensitivity": "To estimate sensitivity",
+}
+SENTENCES = {
+    "n": "Sample size needed: {:,}.",
+    "events": "Events expected: {:,}.",
+    "events_per_parameter": "Events per parameter: {:.1f}.",
+    "n_for_10_events_per_parameter": "The older rule of 10 events per parameter would ask for {:,}.",
+    "cases": "Cases needed: {:,}.",
+    "flagged_charts": "Flagged charts needed: {:,}.",
+    "parameters_supported": "Parameters that your sample supports: {:,}.",
+    "assumed": "{}",
+}
 
 
-def sample_size(kind: Kind = "binary", *, n: int | None = None, **given: float | None) -> dict[str, Any]:
+class Calculation(dict[str, Any]):
+    """The figures by name, which print and show in a notebook as sentences."""
+
+    def __str__(self) -> str:
+        lines = [f"{CRITERIA[name]:36}{size:10,}" for name, size in self.get("criteria", {}).items()]
+        return "\n".join(lines + [sentence.format(self[name]) for name, sentence in SENTENCES.items() if name in self])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+@within_reason()
+def sample_size(kind: Kind = "binary", *, n: int | None = None, **given: float | None) -> Calculation:
     """Given the size `n` in place of `parameters`, says how many parameters it supports.
 
     >>> sample_size("binary", parameters=24, prevalence=0.174, r2=0.288)["n"]
@@ -47,4 +82,4 @@ def sample_size(kind: Kind = "binary", *, n: int | None = None, **given: float |
         }
     if "parameters" in known and not {"r2", "nagelkerke", "c_statistic"} & {*values}:
         found["assumed"] = "No performance was given, so the model is taken to explain 15% of what it could."
-    return found
+    return Calculation(found)

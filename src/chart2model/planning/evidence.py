@@ -144,7 +144,7 @@ class Evidence:
         """Rules of thumb, to set beside the team's judgement."""
         rows, differences = self.survey.candidates, self.site_differences
         notes, local = float(np.median(rows["notes"])), int(rows["local"].sum()) / max(int(rows["events"].sum()), 1)
-        gaps = {name: self.survey.features[name].null_count() / self.candidates for name in self.missing}
+        gaps = {name: _rough(self.survey.features[name].is_null()) for name in self.missing}
         gaps |= {"notes": 1 - self.coverage["notes"]} if self.from_notes else {}
         worst = max(gaps, key=lambda name: gaps[name], default=None)
         years = sorted({each["year"] for each in self.breaks})

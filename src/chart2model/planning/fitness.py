@@ -1,15 +1,17 @@
 """Fitness for purpose: the work that a study needs, how complex it is, and whether to go on."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from chart2model.errors import counted
+from chart2model.exports import ShownAsReport
 from chart2model.planning.evidence import Evidence, graded
 from chart2model.planning.objections import WAYS_OUT, Reason, objections_to
 from chart2model.planning.precision import charts_for_width
-from chart2model.planning.sample_size import binary_sample_size
+from chart2model.planning.sample_size import binary_sample_size, within_reason
 from chart2model.planning.settings import CLINICAL, DATA, SOURCES, Level, PlanSection
 
 POINTS = {"low": 0.0, "medium": 0.5, "high": 1.0}
@@ -32,10 +34,10 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(ShownAsReport):
     title: str
     settings: PlanSection
-    evidence: Evidence | None
+    evidence: Evidence | None = field(repr=False)  # it has a row for each candidate
     candidates: int | None
     parameters: int  # 0 if no model is fitted
     extra_reviews: float  # the share of charts that are read again
@@ -46,6 +48,7 @@ class Plan:
         return self.settings.expected_prevalence or USUAL_PREVALENCE
 
     @cached_property
+    @within_reason()
     def charts(self) -> dict[str, int]:
         """Cross-validation lets the same charts serve both ends, so the larger number is enough."""
         plan = self.settings
@@ -150,6 +153,9 @@ class Plan:
         return [
             WAYS_OUT[name] for name in dict.fromkeys(name for reason in self.objections for name in reason.ways_out)
         ]
+
+    def _report_html(self) -> str:
+        return str(import_module("chart2model.report.planning").plan_page(self))
 
     def to_dict(self) -> dict[str, Any]:
         return {

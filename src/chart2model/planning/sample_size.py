@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,7 @@ RESIDUAL_DEGREES = 234  # estimate a residual standard deviation to within 10%
 USUAL_NAGELKERKE = 0.15  # Riley's advice when nothing is known
 EVENTS_PER_PARAMETER = 10
 MOST_PATIENTS = 10**10
+OUT_OF_REACH = "No sample suits those numbers. Check each for a slip, or ask for less precision."
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class SampleSize:
         return max(self.criteria.values())
 
     def to_dict(self) -> dict[str, Any]:
+        if self.n >= MOST_PATIENTS:
+            raise StudyError(OUT_OF_REACH)
         return {"n": self.n, "criteria": self.criteria, **self.about}
 
 
@@ -44,10 +48,20 @@ def require(low: float, high: float, **values: float | None) -> None:
             raise StudyError(f"{name.replace('_', '-')} is {value:g}, but must be {span}.{hint}")
 
 
+@contextmanager
+def within_reason() -> Iterator[None]:
+    """Numbers can each be in range, and together overflow."""
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            yield
+    except (ArithmeticError, ValueError):
+        raise StudyError(OUT_OF_REACH) from None
+
+
 def smallest(enough: Callable[[int], bool], start: int) -> int:
     found = start + bisect_left(range(start, MOST_PATIENTS), True, key=enough)
     if found >= MOST_PATIENTS:
-        raise StudyError("No sample is large enough for that. Ask for less precision.")
+        raise StudyError(OUT_OF_REACH)
     return found
 
 

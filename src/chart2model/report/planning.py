@@ -24,9 +24,12 @@ EXAMPLES = {
 def write_plan(plan: Plan, path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The plan is a web page. End {path.name} in .html, or use --json.")
+    write_files({path: plan_page(plan).encode()})
+
+
+def plan_page(plan: Plan) -> str:
     with house_style():
-        page = render_page("planning.html", {"complexity": _complexity(plan)}, False, plan=plan, near=NEAR)
-    write_files({path: page.html.encode()})
+        return render_page("planning.html", {"complexity": _complexity(plan)}, False, plan=plan, near=NEAR).html
 
 
 def _complexity(plan: Plan) -> Figure:

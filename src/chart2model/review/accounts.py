@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import re
 import secrets
+import threading
 import time
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -17,6 +18,7 @@ SHORTEST_PASSWORD = 12
 MOST_ATTEMPTS, LOCKED_FOR = 5, 15 * 60  # all times are in seconds
 IDLE_LIMIT, LONGEST_SIGN_IN = 30 * 60, 12 * 3600
 INVITATION_LASTS = 3 * 24 * 3600
+HASHING = threading.Semaphore(4)  # each hash takes 16 MB, and anyone who reaches the server can ask for one
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ def hashed(token: str) -> str:
 
 
 def _scrypt(password: str, salt: str) -> str:
-    key = hashlib.scrypt(password.encode(), salt=bytes.fromhex(salt), n=2**14, r=8, p=5)  # one of OWASP's settings
+    with HASHING:
+        key = hashlib.scrypt(password.encode(), salt=bytes.fromhex(salt), n=2**14, r=8, p=5)  # one of OWASP's settings
     return f"scrypt${salt}${key.hex()}"
 
 

@@ -1,14 +1,16 @@
 """A copy of each sampled chart is kept in the store. It opens at once, and an answer names the copy that was read."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import polars as pl
 
-from chart2model.features.definitions import Selection
+from chart2model.features.selections import Selection
 from chart2model.features.standard import age
 from chart2model.features.tailoring import Tailoring
 from chart2model.records.cache import digest
@@ -21,7 +23,9 @@ from chart2model.text.note import Note
 from chart2model.text.terms import read_terms
 
 DRUG_SYSTEMS = ["RXNORM", "NDC", "ATC", "CVX"]
+CHARTS_AT_A_TIME = 100
 SIGNS = {-2: "<", -1: "≤", 1: "≥", 2: ">"}
+AIDS = {"name", "topic", "lane", "marks"}  # they only help a reviewer to read, so they are no part of the version
 DAY = (pl.col("date") - pl.col("index_date")).dt.total_days()
 
 
@@ -60,12 +64,14 @@ class Copier:
         return named.group_by("kind").agg(name=pl.col("concept_name").min())
 
     def copies(self, charts: pl.DataFrame, suggestions: Mapping[int, Any]) -> Iterator[list[tuple[int, str, bytes]]]:
-        """Each `chart`, its version and its document, a shard at a time. `patient` is null if the records lack them."""
+        """Each `chart`, its version and its document, some at a time. `patient` is null if the records lack them."""
         for (number,), own in charts.group_by(pl.col("patient") // self.records.shard_size):
-            parts = {} if number is None else self._read(self.records.shard(int(number)), own)
-            yield [self._copy(row, parts, suggestions.get(row["chart"], {})) for row in own.iter_rows(named=True)]
+            shard = None if number is None else self.records.shard(int(number))
+            for some in own.iter_slices(CHARTS_AT_A_TIME):
+                parts = {} if shard is None else self._read(shard, some)
+                yield [self._copy(row, parts, suggestions.get(row["chart"], {})) for row in some.iter_rows(named=True)]
 
-    def _read(self, shard: Shard, charts: pl.DataFrame) -> dict[str, dict[Any, pl.DataFrame]]:
+    def _read(self, shard: Shard, charts: pl.DataFrame) -> dict[str, dict[int, list[dict[str, Any]]]]:
         def near(frame: pl.DataFrame) -> pl.DataFrame:
             joined = frame.join(charts.select("chart", "patient", "index_date"), on="patient")
             return joined.with_columns(day=DAY).filter(pl.col("day").is_between(*self.window) | pl.col("day").is_null())
@@ -98,30 +104,34 @@ class Copier:
             "notes": notes.sort("date", "note_id", "text"),
             "people": charts.join(shard.patients, on="patient").select("chart", "sex", age=age()),
         }
-        return {name: frame.partition_by("chart", as_dict=True, include_key=False) for name, frame in frames.items()}
+        parts = {name: _by_chart(frame) for name, frame in frames.items()}
+        self._mark([note for own in parts["notes"].values() for note in own])
+        return parts
 
-    def _copy(self, row: dict[str, Any], parts: dict[str, Any], suggestions: Any) -> tuple[int, str, bytes]:
-        def own(name: str) -> list[dict[str, Any]]:
-            frame = parts.get(name, {}).get((row["chart"],))
-            return [] if frame is None else frame.to_dicts()
-
-        notes, events = own("notes"), own("events")
-        # Highlights and suggestions only help a reviewer to read, so they are no part of the version.
-        recorded = [
-            [value for key, value in each.items() if key not in ("name", "topic", "lane")] for each in notes + events
-        ]
+    def _mark(self, notes: Sequence[dict[str, Any]]) -> None:
         for note in notes:
             note["marks"] = []
         if self._finder and notes:
             found = self._finder.find([Note("", note["text"], note_type=note["note_type"]) for note in notes])
             for place, start, end, *flags in found.select("row", "start", "end", *FLAGS).rows():
-                notes[place]["marks"].append([start, end, [name for name, on in zip(FLAGS, flags, strict=True) if on]])
+                notes[place]["marks"].append([start, end, list(compress(FLAGS, flags))])
+
+    def _copy(self, row: dict[str, Any], parts: dict[str, Any], suggestions: Any) -> tuple[int, str, bytes]:
+        notes, events, people = (parts.get(name, {}).get(row["chart"], []) for name in ("notes", "events", "people"))
+        recorded = [[value for key, value in each.items() if key not in AIDS] for each in notes + events]
         document = {
             "patient_id": row["patient_id"],
             "index_date": str(row["index_date"]),
-            **next(iter(own("people")), {}),
+            **next(iter(people), {}),
             "notes": notes,
             "events": [{key: value for key, value in each.items() if value is not None} for each in events],
             "suggestions": suggestions,
         }
         return row["chart"], digest(recorded), json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _by_chart(frame: pl.DataFrame) -> dict[int, list[dict[str, Any]]]:
+    found = defaultdict(list)
+    for row in frame.iter_rows(named=True):
+        found[row.pop("chart")].append(row)
+    return found

@@ -6,6 +6,7 @@ import keyword
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from pydantic import Field
@@ -20,7 +21,8 @@ CHOICES = {"yes": 2, "cannot tell": 1, "no": 0}  # in this order, "and" is the l
 NAME = re.compile(r"[a-z][a-z0-9_]{0,25}")
 RESERVED = {*keyword.kwlist, "at_least", "record_id", "patient_id", "index_date", "form_version", "reviewer"}
 RESERVED |= {"difficult", "unreviewable", "comment", "text", "evidence", "chart_review_complete"}
-LONGEST_QUOTE = 2000
+MOST_ITEMS, MOST_QUOTES = 500, 200
+LONGEST_QUOTE, LONGEST_COMMENT = 2000, 10_000
 
 
 class Evidence(Section):
@@ -32,11 +34,11 @@ class Evidence(Section):
 
 
 class Answer(Section):
-    items: dict[str, Choice] = Field(default_factory=dict, max_length=500)
-    evidence: list[Evidence] = Field(default_factory=list, max_length=200)
+    items: dict[str, Choice] = Field(default_factory=dict, max_length=MOST_ITEMS)
+    evidence: list[Evidence] = Field(default_factory=list, max_length=MOST_QUOTES)
     difficult: bool = False
     unreviewable: bool = False
-    comment: str = Field(default="", max_length=10_000)
+    comment: str = Field(default="", max_length=LONGEST_COMMENT)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Form:
     def names(self) -> list[str]:
         return [item.name for item in self.items]
 
-    @property
+    @cached_property
     def version(self) -> str:
         return "v" + digest(asdict(self))[:10]  # the letter keeps a spreadsheet from reading a number
 
@@ -69,10 +71,11 @@ class Form:
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
-    @classmethod
-    def from_json(cls, text: str) -> "Form":
+    @staticmethod
+    @lru_cache(8)
+    def from_json(text: str) -> "Form":
         parts = json.loads(text)
-        return cls(**parts | {"items": tuple(Item(**item) for item in parts["items"])})
+        return Form(**parts | {"items": tuple(Item(**item) for item in parts["items"])})
 
     def verdict(self, items: Mapping[str, str]) -> str:
         """An item that is unanswered, or cannot be told, leaves the label open only if it could turn it.
@@ -81,12 +84,15 @@ class Form:
         >>> atlanta.verdict({"a": "yes", "b": "yes"}), atlanta.verdict({"a": "yes", "b": "no", "c": "cannot tell"})
         ('case', 'cannot tell')
         """
+        values = {name: CHOICES[items.get(name, CANNOT_TELL)] for name in self.names}
         try:
-            tree = ast.parse(" ".join(self.rule.split()), mode="eval").body
+            return (NOT_A_CASE, CANNOT_TELL, CASE)[_truth(self._tree, values)]
         except (SyntaxError, RecursionError, MemoryError):
             raise _not_a_rule() from None
-        values = {name: CHOICES[items.get(name, CANNOT_TELL)] for name in self.names}
-        return (NOT_A_CASE, CANNOT_TELL, CASE)[_truth(tree, values)]
+
+    @cached_property
+    def _tree(self) -> ast.expr:
+        return ast.parse(" ".join(self.rule.split()), mode="eval").body
 
     def label(self, answer: Answer) -> str:
         """Of a finished answer."""

@@ -37,16 +37,15 @@ def stratified(
 
 def replace_candidates(store: Store, rows: pl.DataFrame, random: np.random.Generator) -> None:
     """Before the first wave. Charts for practice and design stay, in their new strata."""
-    kept = read_candidates(store).filter(pl.col("chart").is_not_null())
+    kept = read_charts(store)
     store.rows("PRAGMA defer_foreign_keys = ON")
     store.rows("DELETE FROM candidates")
     store.rows("DELETE FROM strata")
-    gone = kept.join(rows, on=KEYS, how="anti").select(*KEYS, stratum=pl.lit(rows["stratum"][0]))
+    gone = kept.join(rows, on=KEYS, how="anti").select(*KEYS, stratum=pl.lit(rows["stratum"][0]), present=False)
     # New numbers lie above the old, so that no two charts share one on the way.
-    _add(store, pl.concat([rows, gone], how="diagonal"), False, random, 1 + max(kept["candidate"], default=0))
-    moved = read_candidates(store).drop("chart").join(kept.select(*KEYS, "chart"), on=KEYS)
-    store.many("UPDATE charts SET candidate = ? WHERE id = ?", moved.select("candidate", "chart").rows())
-    follow_cohort(store, rows)
+    first = 1 + max(kept["candidate"], default=0)
+    added = _add(store, pl.concat([rows.with_columns(present=True), gone], how="diagonal"), False, random, first)
+    store.many("UPDATE charts SET candidate = ? WHERE id = ?", added.join(kept, on=KEYS).select("id", "chart").rows())
 
 
 def add_stratum(store: Store, rows: pl.DataFrame, name: str, outside: bool, random: np.random.Generator) -> None:
@@ -54,29 +53,44 @@ def add_stratum(store: Store, rows: pl.DataFrame, name: str, outside: bool, rand
         return
     earlier = store.value("SELECT count(*) FROM strata WHERE name LIKE ?", f"{name}%")
     named = rows.select(*KEYS, flagged=None, stratum=pl.lit(f"{name} {earlier + 1}" if earlier else name), position=0.0)
-    _add(store, named, outside, random, 1 + store.value("SELECT max(id) FROM candidates"))
+    _add(store, named.with_columns(present=True), outside, random, 1 + store.value("SELECT max(id) FROM candidates"))
 
 
-def _add(store: Store, rows: pl.DataFrame, outside: bool, random: np.random.Generator, first: int) -> None:
+def _add(store: Store, rows: pl.DataFrame, outside: bool, random: np.random.Generator, first: int) -> pl.DataFrame:
     strata = rows.group_by("stratum").agg(pl.col("position").mean()).sort("stratum")
     sql = "INSERT INTO strata (name, position, outside) VALUES (?, ?, ?)"
     store.many(sql, ((*row, outside) for row in strata.rows()))
     numbers = {row["name"]: row["id"] for row in store.rows("SELECT name, id FROM strata")}
-    shuffled = rows.sort(KEYS)[random.permutation(rows.height)].with_row_index(offset=first)
-    listed = shuffled.select("index", *KEYS, pl.col("stratum").replace_strict(numbers), "flagged")
-    store.many("INSERT INTO candidates VALUES (?, ?, ?, ?, ?, 1)", listed.iter_rows())
+    shuffled = rows.sort(KEYS)[random.permutation(rows.height)].with_row_index("id", first)
+    listed = shuffled.select("id", *KEYS, pl.col("stratum").replace_strict(numbers), "flagged", "present")
+    store.many("INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?)", listed.iter_rows())
+    return listed
+
+
+def _read(store: Store, source: str, numbers: Sequence[str], texts: Sequence[str]) -> pl.DataFrame:
+    """A column at a time, as JSON, which is several times as quick as a Python object for each cell."""
+    types = dict.fromkeys(numbers, pl.Int64) | dict.fromkeys(texts, pl.String)
+    [arrays] = store.rows(f"SELECT {', '.join(f'json_group_array({name})' for name in types)} FROM ({source})")
+    return pl.DataFrame(
+        pl.Series(name, [array]).str.json_decode(pl.List(kind))[0].alias(name)
+        for (name, kind), array in zip(types.items(), arrays, strict=True)
+    )
+
+
+def read_charts(store: Store) -> pl.DataFrame:
+    source = "SELECT charts.id AS chart, * FROM charts JOIN candidates ON candidates.id = candidate"
+    return _read(store, source, ("chart", "candidate", "wave"), (*KEYS, "purpose")).sort("chart")
 
 
 def read_candidates(store: Store) -> pl.DataFrame:
     """In their random order, each with its chart if it has one. Dates are text."""
-    schema = dict.fromkeys(("candidate", "stratum", "flagged", "present", "outside", "chart", "wave"), pl.Int64)
-    rows = store.rows(
-        """SELECT c.id, c.stratum, flagged, present, outside, charts.id, wave, patient_id, index_date, purpose, name
-        FROM candidates c JOIN strata ON strata.id = c.stratum LEFT JOIN charts ON candidate = c.id ORDER BY c.id"""
+    rows = _read(
+        store, "SELECT id AS candidate, * FROM candidates", ("candidate", "stratum", "flagged", "present"), KEYS
     )
-    texts = dict.fromkeys((*KEYS, "purpose", "stratum_name"), pl.String)
-    frame = pl.DataFrame(list(map(tuple, rows)), {**schema, **texts}, orient="row")
-    return frame.with_columns(pl.col("flagged", "present", "outside").cast(pl.Boolean))
+    source = "SELECT id AS stratum, name AS stratum_name, outside FROM strata"
+    rows = rows.join(_read(store, source, ("stratum", "outside"), ("stratum_name",)), on="stratum")
+    rows = rows.join(read_charts(store).drop(KEYS), on="candidate", how="left").sort("candidate")
+    return rows.with_columns(pl.col("flagged", "present", "outside").cast(pl.Boolean))
 
 
 def text_keys(rows: pl.DataFrame) -> pl.DataFrame:
@@ -88,12 +102,17 @@ def within(known: pl.DataFrame, cohort: pl.DataFrame) -> pl.DataFrame:
 
     What is left of a stratum's sample is still a random sample of what is left of the stratum.
     """
-    now = pl.struct(KEYS).is_in(cohort.select(pl.struct(KEYS)).to_series().implode())
+    known = known.with_columns(now=among(known, cohort))
     undrawn = known.filter(pl.col("chart").is_null(), ~pl.col("outside"))
-    if undrawn.height and undrawn.filter(now).is_empty():
-        return known  # the cohort has been cut down to the sample, which says nothing of who has left
-    joined = pl.col("patient_id").is_in(cohort["patient_id"].implode())
-    return known.with_columns(present=pl.when("outside").then(~joined).otherwise(now))
+    if undrawn.height and not undrawn["now"].any():
+        return known.drop("now")  # the cohort has been cut down to the sample, which says nothing of who has left
+    joined = pl.col("patient_id").is_in(cohort["patient_id"].implode()) if known["outside"].any() else pl.lit(False)
+    return known.with_columns(present=pl.when("outside").then(~joined).otherwise("now")).drop("now")
+
+
+def among(rows: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
+    marked = others.select(KEYS).unique().with_columns(found=True)
+    return rows.select(KEYS).join(marked, on=KEYS, how="left", maintain_order="left")["found"].is_not_null()
 
 
 def newcomers(known: pl.DataFrame, cohort: pl.DataFrame) -> pl.DataFrame:
@@ -102,8 +121,8 @@ def newcomers(known: pl.DataFrame, cohort: pl.DataFrame) -> pl.DataFrame:
 
 def follow_cohort(store: Store, cohort: pl.DataFrame) -> pl.DataFrame:
     """Stores who is present. Gives the cohort's rows that were never candidates."""
-    known = read_candidates(store)
-    changed = within(known, cohort).filter(pl.col("present") != known["present"])
-    if changed.height:
+    with store.writing():
+        known = read_candidates(store)
+        changed = within(known, cohort).filter(pl.col("present") != known["present"])
         store.many("UPDATE candidates SET present = ? WHERE id = ?", changed.select("present", "candidate").rows())
     return newcomers(known, cohort)

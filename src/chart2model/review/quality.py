@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class Status:
     def minutes(self) -> float | None:
         return _median_minutes(self.reviews)
 
-    @property
+    @cached_property
     def agreement(self) -> dict[str, Pairs]:
         compared = {
             "double": ("Blind double review", self.doubles),
@@ -108,13 +109,16 @@ class Status:
             "agreed": [sum(a["label"] == b["label"] for a, b in pairs), len(pairs)],
         }
 
-    def _surplus(self, tasks: Sequence[Row]) -> list[float]:
-        """Each label, less the share of cases in its stratum: later waves draw other strata, and that is no drift."""
+    @cached_property
+    def _usual_share(self) -> dict[int, float]:
         by_stratum = defaultdict(list)
         for task in self.reviews:
             by_stratum[task["stratum"]].append(task["label"] == CASE)
-        usual = {stratum: statistics.fmean(own) for stratum, own in by_stratum.items()}
-        return [(task["label"] == CASE) - usual[task["stratum"]] for task in tasks]
+        return {stratum: statistics.fmean(own) for stratum, own in by_stratum.items()}
+
+    def _surplus(self, tasks: Sequence[Row]) -> list[float]:
+        """Each label, less the share of cases in its stratum: later waves draw other strata, and that is no drift."""
+        return [(task["label"] == CASE) - self._usual_share[task["stratum"]] for task in tasks]
 
     @property
     def periods(self) -> list[dict[str, Any]]:
@@ -122,11 +126,12 @@ class Status:
         count, found = min(PERIODS, len(self.reviews) // FEWEST_IN_PERIOD), []
         for places in np.array_split(np.arange(len(self.reviews)), count) if count > 1 else ():
             own = [self.reviews[place] for place in places]
-            pairs = [pair for pair in self.doubles if max(pair, key=lambda task: task["finished"]) in own]
+            numbers = {task["id"] for task in own}
+            pairs = [pair for pair in self.doubles if max(pair, key=lambda task: task["finished"])["id"] in numbers]
             found.append({"from": int(places[0]) + 1, "to": int(places[-1]) + 1, **self._summary(own, pairs)})
         return found
 
-    @property
+    @cached_property
     def drift(self) -> dict[str, float | None]:
         """P-values for a trend over time."""
         pairs = sorted(self.doubles, key=lambda pair: max(task["finished"] for task in pair))

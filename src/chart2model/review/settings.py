@@ -4,9 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from chart2model.features.definitions import FOREVER, Entry, Span
+from chart2model.features.definitions import Entry
+from chart2model.features.selections import FOREVER, Span
 from chart2model.records.section import OneOrMore, Section
-from chart2model.review.form import NAME, RESERVED, Form, Item
+from chart2model.review.form import MOST_ITEMS, NAME, RESERVED, Form, Item
 
 Aim = Literal["ppv", "sensitivity", "prevalence"]
 Design = Literal["score", "stratified", "random"]
@@ -22,7 +23,7 @@ class Criterion(Section):
 class ReviewSection(Section):
     question: str = "Is this a case?"
     guidance: str = ""
-    criteria: dict[str, Criterion] = Field(default_factory=dict)
+    criteria: dict[str, Criterion] = Field(default_factory=dict, max_length=MOST_ITEMS)
     at_least: int | None = Field(default=None, ge=1)
     rule: str | None = None
     window: Span = (-FOREVER, FOREVER)

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -13,15 +12,24 @@ from typing import Any, Self
 from chart2model.errors import DataError, UserError
 from chart2model.review.form import Form
 from chart2model.tables.files import check_writable
+from chart2model.tables.staging import staging_in
 
 VERSION = 1
 APPLICATION = 0x63326D72
 COMMAND_LINE = "(command line)"  # who acted, in the audit log. No account can have this name
+LONGEST_WAIT = 60  # seconds, for another command to finish writing
 Row = sqlite3.Row
 
 
 class StoreError(DataError):
     """The store cannot be read or written."""
+
+
+class NoStore(UserError):
+    """No chart has been drawn. A first draw that failed may have left an empty store."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"There is no review in {path.name} yet. Draw charts first, with: chart2model review sample")
 
 
 class Store:
@@ -32,33 +40,36 @@ class Store:
 
     def __init__(self, path: Path, create: bool = False) -> None:
         self.path, self._lock = path, threading.RLock()
-        if create and not path.exists():
-            check_writable(path.parent)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)
-        if not path.is_file():
-            raise UserError(f"There is no {path.name} yet. Draw charts first, with: chart2model review sample")
+        if not create and not path.is_file():
+            raise NoStore(path)
         with self._explained():
-            self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            if not path.exists():
+                check_writable(path.parent)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(0o600)
+            self._db = sqlite3.connect(path, timeout=LONGEST_WAIT, isolation_level=None, check_same_thread=False)
+        self._db.row_factory = Row
         try:
-            self._set_up()
+            self._set_up(create)
         except UserError:
             self._db.close()
             raise
 
-    def _set_up(self) -> None:
-        self._db.row_factory = Row
+    def _set_up(self, create: bool) -> None:
+        is_blank = not self.value("SELECT count(*) FROM sqlite_master")
+        if not is_blank and self.value("PRAGMA application_id") != APPLICATION:
+            raise StoreError(f"{self.path.name} is not a chart review store. Move it, or set review.store.")
+        if self.value("PRAGMA user_version") > VERSION:
+            raise StoreError(f"{self.path.name} was made by a newer chart2model. Upgrade to open it.")
+        if not create and (is_blank or not self.value("SELECT 1 FROM candidates LIMIT 1")):
+            raise NoStore(self.path)
         for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
             self.rows(f"PRAGMA {pragma}")
-        if not self.value("SELECT count(*) FROM sqlite_master"):
+        if is_blank:
             schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
             marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};"
             with self._explained():
                 self._db.executescript(f"BEGIN IMMEDIATE; {schema} {marks} COMMIT;")
-        if self.value("PRAGMA application_id") != APPLICATION:
-            raise StoreError(f"{self.path.name} is not a chart review store. Move it, or set review.store.")
-        if self.value("PRAGMA user_version") > VERSION:
-            raise StoreError(f"{self.path.name} was made by a newer chart2model. Upgrade to open it.")
 
     def __enter__(self) -> Self:
         return self
@@ -69,15 +80,16 @@ class Store:
         self._db.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, path: Path | None = None) -> Iterator[None]:
         try:
             yield
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
-        except sqlite3.DatabaseError as error:
-            raise StoreError(
-                f"Cannot use {self.path.name}: {error}. Check the disk’s space and permissions, or restore a backup."
-            ) from error
+        except (sqlite3.DatabaseError, OSError) as error:
+            fix = "Check the disk’s space and permissions, or restore a backup."
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                fix = "Another command or program is writing to it. Try again when that has finished."
+            raise StoreError(f"Cannot use {(path or self.path).name}: {error}. {fix}") from error
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -109,7 +121,8 @@ class Store:
         return self.value("SELECT value FROM settings WHERE name = ?", name)
 
     def set(self, name: str, value: str) -> None:
-        self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value)
+        if self.setting(name) != value:  # so that looking at a review needs no room on the disk
+            self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value)
 
     @property
     def form(self) -> Form:
@@ -124,11 +137,11 @@ class Store:
         if out.exists():
             raise UserError(f"{out} already exists. Choose a new name, so that no earlier backup is lost.")
         check_writable(out.parent)
-        out.parent.mkdir(parents=True, exist_ok=True)
         self.audit(COMMAND_LINE, "backup")
-        with tempfile.TemporaryDirectory(prefix=".partial", dir=out.parent) as folder, self._lock, self._explained():
-            partial = Path(folder) / out.name
-            partial.touch(0o600)
-            with closing(sqlite3.connect(partial)) as copy:
-                self._db.backup(copy)
-            partial.replace(out)
+        with self._lock, self._explained(out):
+            out.parent.mkdir(parents=True, exist_ok=True)
+            with staging_in(out.parent) as folder:
+                (partial := folder / out.name).touch(0o600)
+                with closing(sqlite3.connect(partial)) as copy:
+                    self._db.backup(copy)
+                partial.replace(out)

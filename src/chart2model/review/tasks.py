@@ -195,8 +195,9 @@ def add_time(store: Store, account: Account, number: int, seconds: float) -> Non
         store.rows("UPDATE tasks SET seconds = seconds + ? WHERE id = ? AND label IS NULL", seconds, number)
 
 
-def notes_of(store: Store, chart: int) -> list[dict[str, Any]]:
-    return json.loads(store.value("SELECT document FROM copies WHERE chart = ?", chart))["notes"]
+def notes_of(store: Store, chart: int | None) -> list[dict[str, Any]]:
+    document = store.value("SELECT document FROM copies WHERE chart = ?", chart)
+    return json.loads(document)["notes"] if document else []
 
 
 def _check_quotes(store: Store, chart: int, answer: Answer) -> None:

@@ -18,7 +18,7 @@ from chart2model.study.review_candidates import plain_cohort
 from chart2model.study.review_copies import refresh
 from chart2model.study.review_file import ReviewStudy, StudySource
 from chart2model.tables.files import refuse_to_overwrite, write_files
-from chart2model.tables.read import read_table, read_text
+from chart2model.tables.read import format_of, read_table
 from chart2model.tables.write import table_bytes
 
 Format = Literal["spreadsheet", "redcap", "label-studio"]
@@ -68,10 +68,14 @@ def back_up_review(study: StudySource, out: str | Path) -> None:
         store.backup(Path(out))
 
 
-def invite_reviewer(study: StudySource, name: str, role: accounts.Role = "reviewer") -> str:
-    """Makes an account, or resets its password. Gives the path, on the server, of a link that works once."""
+def invite_reviewer(study: StudySource, name: str, role: accounts.Role | None = None) -> str:
+    """Makes an account, or resets its password. Gives the path, on the server, of a link that works once.
+
+    With no `role`, an account keeps its own, and a new one is a reviewer's.
+    """
     with Store(ReviewStudy.load(study).store) as store:
-        return f"/join/{accounts.invite(store, name, role, COMMAND_LINE)}"
+        held = store.value("SELECT role FROM accounts WHERE name = ?", name)
+        return f"/join/{accounts.invite(store, name, role or held or 'reviewer', COMMAND_LINE)}"
 
 
 def decide_changes(study: StudySource, decision: changes.Decision) -> int:
@@ -95,8 +99,8 @@ def export_review(study: StudySource, out: str | Path, format: Format | None = N
             contents = {path: table_bytes(sheets.blank_sheet(form, charts), path)}
         if format == "redcap":
             contents[path.with_stem(f"{path.stem}-dictionary")] = table_bytes(sheets.redcap_dictionary(form), path)
-        if path.exists():
-            raise UserError(f"{path} already exists, and may hold answers. Choose a new name.")
+        if taken := next(filter(Path.exists, contents), None):
+            raise UserError(f"{taken} already exists, and may hold answers or edits. Choose a new name.")
         _write(study, store, f"export {len(charts)} reviews to {format}", contents)
     return list(contents)
 
@@ -107,13 +111,13 @@ def import_review(
     """Reads a spreadsheet, REDCap's records or Label Studio's JSON. All or nothing, and safe to repeat."""
     path, settings = Path(file), ReviewStudy.load(study).loaded.settings.read_settings
     with current_store(study) as store:
-        if path.suffix.lower() == ".json":
-            returned, unanswered = label_studio.read_export(store, read_text(path), path.name)
+        if format_of(path) == ".json":
+            returned, unanswered = label_studio.read_export(store, path, reviewer)
         else:
-            returned, unanswered = sheets.read_sheet(
-                read_table(path, settings, ["record_id", "patient_id"]), store.form
-            )
-        return exchange.take_in(store, returned, reviewer, replace) | {"unfinished": unanswered}
+            table = read_table(path, settings, ["record_id", "patient_id"])
+            returned, unanswered = sheets.read_sheet(table, store.form, reviewer)
+        counts = exchange.take_in(store, returned, replace)
+    return counts | {"unfinished": counts["unfinished"] + unanswered}
 
 
 def _write(study: StudySource, store: Store, action: str, contents: dict[Path, bytes]) -> None:

@@ -78,7 +78,11 @@ def _is_evidence(feature: Feature) -> bool:
 def _flagging(study: ReviewStudy) -> Logic | None:
     """The algorithm whose PPV and sensitivity are aimed at: `review.flagged`, or else the study's first rule."""
     models: Any = study.loaded.rest.get("model", [])
-    rules = [each for each in (models if isinstance(models, list) else [models]) if each.get("method") == "rule"]
+    rules = [
+        each
+        for each in (models if isinstance(models, list) else [models])
+        if isinstance(each, dict) and each.get("method") == "rule"
+    ]
     given = {"all": study.settings.flagged} if study.settings.flagged else next(iter(rules), None)
     try:
         return (given and Logic.model_validate({key: given[key] for key in Logic.model_fields if key in given})) or None

@@ -10,7 +10,7 @@ from chart2model.features.definitions import CohortRule
 from chart2model.records.cache import digest
 from chart2model.review.changes import adopt_form
 from chart2model.review.copies import Copier
-from chart2model.review.frame import KEYS, read_candidates
+from chart2model.review.frame import KEYS, read_charts
 from chart2model.review.store import COMMAND_LINE, Store
 from chart2model.study.review_file import ReviewStudy, holds
 from chart2model.tables.settings import ReadSettings
@@ -24,9 +24,10 @@ def refresh(study: ReviewStudy, store: Store) -> None:
     versions = {
         row["id"]: row["version"] for row in store.rows("SELECT id, version FROM charts WHERE purpose != 'design'")
     }
-    wanted = [chart for chart, version in versions.items() if version is None or store.setting("copied from") != state]
+    is_stale = store.setting("copied from") != state
+    wanted = [chart for chart, version in versions.items() if version is None or is_stale]
     if wanted:
-        charts = read_candidates(store).filter(pl.col("chart").is_in(wanted)).select("chart", *KEYS)
+        charts = read_charts(store).filter(pl.col("chart").is_in(wanted)).select("chart", *KEYS)
         _copy(study, store, charts, versions)
     with store.writing():
         store.set("copied from", state)

@@ -1,5 +1,6 @@
 """Carries a review's labels, strata and weights into `run`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ from chart2model.errors import DataError, counted
 from chart2model.features.build import FeatureSet
 from chart2model.review.changes import refuse_outdated
 from chart2model.review.form import CASE, NOT_A_CASE
-from chart2model.review.frame import KEYS, newcomers, read_candidates, text_keys, within
+from chart2model.review.frame import KEYS, among, newcomers, read_candidates, text_keys, within
 from chart2model.review.gold import GoldStandard, with_labels
-from chart2model.review.store import Store
+from chart2model.review.store import NoStore, Store
 from chart2model.study.records_file import RecordsStudy
 from chart2model.study.review_candidates import cohort_keys
 from chart2model.study.review_copies import refresh
@@ -35,7 +36,7 @@ class Reviewed:
     ) -> "Reviewed | None":
         """None unless charts have been drawn for this study. The outcome then needs no name."""
         own = ReviewStudy.load(study, records, tailoring)
-        if loaded.definitions.outcome or not (own.settings.store or (own.store_path and own.store.exists())):
+        if loaded.definitions.outcome or not (own.settings.store or _is_drawn(own.store_path)):
             return None
         loaded.rest["outcome"].setdefault("column", "case")
         return cls(own, loaded.rest, "weight" in loaded.rest["data"])
@@ -55,7 +56,7 @@ class Reviewed:
                 candidates = with_labels(store, _candidates(store, built))
                 refresh(self.study, store)
                 refuse_outdated(store)
-                here = pl.struct(KEYS).is_in(rows.select(pl.struct(KEYS)).to_series().implode()) | pl.col("outside")
+                here = among(candidates, rows) | candidates["outside"]
                 gold = GoldStandard(candidates.with_columns(pl.when(here).then("label").otherwise(pl.lit(NO_LABEL))))
         gold.refuse_gaps()
         design = rows.join(gold.charts.filter(~pl.col("outside")), on=KEYS, how="left", maintain_order="left")
@@ -113,6 +114,14 @@ class Reviewed:
             .with_columns(pl.col("label").fill_null(NO_LABEL))
         )
         return _only(given, rows.select(sampled).to_series()), GoldStandard(joined)
+
+
+def _is_drawn(path: Path | None) -> bool:
+    with suppress(NoStore):
+        if path:
+            with Store(path):
+                return True
+    return False
 
 
 def _candidates(store: Store, built: FeatureSet) -> pl.DataFrame:

@@ -1,18 +1,18 @@
 """Stage 2: draws a wave of charts for review."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from chart2model.errors import DataError, StudyError, UserError, counted
+from chart2model.errors import StudyError, counted
 from chart2model.features.cohort_table import read_listed
 from chart2model.records.cache import digest
 from chart2model.review import frame, waves
 from chart2model.review.gold import GoldStandard
 from chart2model.review.settings import ReviewSection
-from chart2model.review.store import Store
+from chart2model.review.store import NoStore, Store
 from chart2model.study.records_features import inputs_of
 from chart2model.study.review_candidates import outside_cohort, plain_cohort, scored_cohort
 from chart2model.study.review_copies import refresh
@@ -26,7 +26,8 @@ STRATA_KEYS = {"design", "score", "flagged", "strata"}
 
 @dataclass(frozen=True)
 class Sample:
-    charts: pl.DataFrame  # of every wave so far, since each wave changes the weights of those before it
+    # Of every wave so far, since each changes the weights of those before it. A notebook must not print its patients.
+    charts: pl.DataFrame = field(repr=False)
     strata: pl.DataFrame
     remarks: list[str]
 
@@ -43,7 +44,8 @@ def sample_charts(
 ) -> Sample:
     """Adds `charts` to the study's sample, and `outside` more from beyond its entry rule.
 
-    The `practice` charts, and the patients in `set_aside`, never enter the evaluation.
+    The `practice` charts, and the patients in `set_aside`, never enter the evaluation. A call that fails, or is
+    killed, draws nothing.
     """
     loaded = ReviewStudy.load(study)
     if min(charts, practice, outside) < 0:
@@ -53,47 +55,31 @@ def sample_charts(
         check_writable(Path(out).parent)
         refuse_to_overwrite(Path(out), set_aside, *inputs_of(loaded.loaded, study), *loaded.records.files)
     aside = None if set_aside is None else read_listed(set_aside, loaded.loaded.settings.read_settings, {}, dated=False)
-    is_new = not loaded.store.exists()
-    try:
-        with Store(loaded.store, create=bool(charts or practice or aside)) as store:
-            loaded.with_conditions(
-                [each.suggest for each in loaded.settings.criteria.values() if each.suggest], "criteria"
-            )
-            # Records are read outside the transaction, which would keep a running server from saving answers.
-            design = None if _has_waves(store) else _design(loaded.settings)
-            cohort = scored_cohort(loaded, design) if design else (plain_cohort(loaded), [], [])
-            beyond = outside_cohort(loaded, cohort[0]) if outside else None
-            with store.writing():
-                random = np.random.default_rng([_seed(loaded, seed), store.value("SELECT count(*) FROM charts")])
-                if design and not _has_waves(store):
-                    remarks = _make_strata(loaded.settings, store, design, *cohort, charts, random)
-                else:
-                    remarks = _keep_strata(loaded.settings, store, cohort[0], random)
-                if beyond is not None:
-                    frame.add_stratum(
-                        store,
-                        beyond.join(frame.read_candidates(store), on="patient_id", how="anti"),
-                        "outside the entry rule",
-                        True,
-                        random,
-                    )
-                if aside:
-                    waves.set_aside(store, aside.keys, aside.table.source)
-                if practice:
-                    waves.draw_practice(store, practice, random)
-                if charts or outside:
-                    waves.draw_wave(store, loaded.settings, charts, outside, random)
-            try:
-                refresh(loaded, store)
-            except UserError as error:
-                drawn = "" if is_new else " The charts are drawn: once this is mended, go on with --charts 0."
-                raise DataError(f"{error}{drawn}") from None
-            is_new, gold = False, GoldStandard.of(store)
-    finally:
-        if is_new and loaded.store.is_file():
-            loaded.store.unlink()
-    if out is not None:
-        write_table(gold.sample(), Path(out))
+    loaded.with_conditions([each.suggest for each in loaded.settings.criteria.values() if each.suggest], "criteria")
+    # The long work comes before the transaction, which keeps a running server from saving answers.
+    design = None if _has_earlier_waves(loaded, bool(charts or practice or aside)) else _design(loaded.settings)
+    cohort = scored_cohort(loaded, design) if design else (plain_cohort(loaded), [], [])
+    beyond = outside_cohort(loaded, cohort[0]) if outside else None
+    entropy = _seed(loaded, seed)
+    with Store(loaded.store, create=True) as store, store.writing():
+        random = np.random.default_rng([entropy, store.value("SELECT count(*) FROM charts")])
+        if design and not _has_waves(store):
+            remarks = _make_strata(loaded.settings, store, design, *cohort, charts, random)
+        else:
+            remarks = _keep_strata(loaded.settings, store, cohort[0], random)
+        if beyond is not None:
+            unseen = beyond.join(frame.read_candidates(store), on="patient_id", how="anti")
+            frame.add_stratum(store, unseen, "outside the entry rule", True, random)
+        if aside:
+            waves.set_aside(store, aside.keys, aside.table.source)
+        if practice:
+            waves.draw_practice(store, practice, random)
+        if charts or outside:
+            waves.draw_wave(store, loaded.settings, charts, outside, random)
+        refresh(loaded, store)
+        gold = GoldStandard.of(store)
+        if out is not None:
+            write_table(gold.sample(), Path(out))
     planned = loaded.settings.charts
     if planned and (total := gold.charts.filter(~pl.col("outside")).height) > planned:
         remarks.append(
@@ -109,6 +95,17 @@ def _seed(study: ReviewStudy, given: int | None) -> int:
     if not isinstance(seed, int) or seed < 0:
         raise StudyError("The seed must be a whole number, 0 or more.")
     return seed
+
+
+def _has_earlier_waves(study: ReviewStudy, may_be_new: bool) -> bool:
+    try:
+        with Store(study.store) as store:
+            refresh(study, store)
+            return _has_waves(store)
+    except NoStore:
+        if may_be_new:
+            return False
+        raise
 
 
 def _has_waves(store: Store) -> bool:

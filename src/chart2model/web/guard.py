@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -31,13 +31,13 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 CACHED = {"Cache-Control": "max-age=31536000, immutable"}
-LARGEST_BODY = 1_000_000
+LARGEST_BODY, MOST_FIELDS, LONGEST_PATH = 4_000_000, 100, 1000
 STATUS: dict[type, int] = {NotAssigned: 403, Conflict: 409, accounts.Locked: 429, StoreError: 503}
 
 
 @dataclass(frozen=True)
 class Guard:
-    """Refuses another Host, which is how a rebound DNS name would reach us, and writes from another site."""
+    """Refuses another Host, which is how a rebound DNS name would reach us, writes from another site, and excess."""
 
     app: ASGIApp
     hosts: Collection[str]
@@ -51,15 +51,16 @@ class Guard:
             await send(message)
 
         request, app = Request(scope), self.app
-        host, length = request.headers.get("host", "").lower(), request.headers.get("content-length", "")
+        host, length = request.headers.get("host", "").lower(), request.headers.get("content-length", "0")
         own = f"{self.scheme}://{host}"
         if host not in self.hosts:
             app = PlainTextResponse("This server does not answer to that name. Use the address that it printed.", 421)
-        elif request.method not in ("GET", "HEAD"):
-            if request.headers.get("origin", own) != own:
-                app = PlainTextResponse("Requests from other sites are refused.", 403)
-            elif not length.isdecimal() or int(length) > LARGEST_BODY or "transfer-encoding" in request.headers:
-                app = PlainTextResponse("That is too large to save.", 413)
+        elif request.method not in ("GET", "HEAD") and request.headers.get("origin", own) != own:
+            app = PlainTextResponse("Requests from other sites are refused.", 403)
+        elif len(scope["path"]) > LONGEST_PATH:
+            app = PlainTextResponse("That address is too long.", 414)
+        elif not length.isdecimal() or int(length) > LARGEST_BODY or "transfer-encoding" in request.headers:
+            app = JSONResponse({"error": f"A request must state its length, of {LARGEST_BODY:,} bytes at most."}, 413)
         await app(scope, receive, with_headers)
 
 
@@ -88,7 +89,10 @@ class Visit:
 
     @cached_property
     def fields(self) -> dict[str, str]:
-        return dict(parse_qsl(self.body.decode(errors="replace")))
+        try:
+            return dict(parse_qsl(self.body.decode(errors="replace"), max_num_fields=MOST_FIELDS))
+        except ValueError:
+            raise UserError(f"A form has {MOST_FIELDS} fields at most.") from None
 
     def field(self, name: str) -> str:
         return self.fields.get(name, "")
@@ -134,7 +138,10 @@ def endpoint(store: Store, handler: Callable[[Visit], Response], roles: Collecti
     async def respond(request: Request) -> Response:
         name = f"chart2model-{request.url.port or 0}"  # browsers share cookies between ports
         held = request.cookies.get(name)
-        visit = Visit(request, store, await request.body(), held or secrets.token_urlsafe(32))
+        try:
+            visit = Visit(request, store, await request.body(), held or secrets.token_urlsafe(32))
+        except ClientDisconnect:  # a tab was closed while it saved
+            return Response(status_code=400)
         response = await run_in_threadpool(answer, visit)
         if visit.token != held:
             response.set_cookie(name, visit.token, httponly=True, samesite="lax", secure=request.url.scheme == "https")

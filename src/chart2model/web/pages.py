@@ -130,7 +130,7 @@ def people(visit: Visit) -> Response:
         raise UserError("That name has an account already. Choose another, or give them a new link.")
     if action in ("add", "reset"):
         link = f"{visit.request.base_url}join/{accounts.invite(store, name, visit.field('role'), lead)}"
-    elif action:
+    elif action in ("close", "release"):
         (accounts.close_account if action == "close" else accounts.release)(store, name, lead)
         return go("/people")
     return visit.page("people.html", people=accounts.everyone(store), link=link, invited=name)

@@ -28,6 +28,7 @@ from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.tables.write import table_bytes
 from chart2model.validation.new_patients import new_patients
 
+CHECKLIST = "tripod-ai.csv"
 SOMETIMES_WRITTEN = (
     "calculator.html",
     "nomogram.svg",
@@ -94,13 +95,17 @@ def publish(
     measured = {} if data is None else _measured(model, scores, data, reading)
     summary = [predicts(model), *who_for(model)]
     contents["model-card.html"] = _page(f"Model card: {model.title}", summary, card_sections(model, scores, measured))
-    contents |= _checklist()
     folder = Path(out)
+    contents |= _checklist()
+    written = [folder / name for name in contents]
+    if (folder / CHECKLIST).exists():  # the authors may have filled it in
+        del contents[CHECKLIST]
     for name in {*contents, *SOMETIMES_WRITTEN}:
         refuse_to_overwrite(folder / name, source, data)
-    outdated = [folder / name for name in SOMETIMES_WRITTEN if name not in contents]
+    is_ours = (folder / "model-card.html").exists()  # elsewhere, a file of one of these names is the user's
+    outdated = [folder / name for name in SOMETIMES_WRITTEN if is_ours]
     write_files({folder / name: content for name, content in contents.items()}, remove=outdated)
-    return Publication([folder / name for name in contents], left_out, measured)
+    return Publication(written, left_out, measured)
 
 
 def _measured(model: Model, scores: list[Score], data: Any, reading: dict[str, Any]) -> dict[str, Performance]:
@@ -110,7 +115,7 @@ def _measured(model: Model, scores: list[Score], data: Any, reading: dict[str, A
 
 
 def _checklist() -> dict[str, bytes]:
-    text = files(__package__).joinpath("tripod-ai.csv").read_bytes()
+    text = files(__package__).joinpath(CHECKLIST).read_bytes()
     items = pl.read_csv(text, infer_schema=False).fill_null("")
     grid = Grid(
         "The items of TRIPOD+AI (Collins and others, BMJ 2024), in short",
@@ -121,7 +126,7 @@ def _checklist() -> dict[str, bytes]:
         "Where each item is answered, and what the authors must still write. Send the journal the official form."
     ]
     return {
-        "tripod-ai.csv": text,
+        CHECKLIST: text,
         "tripod-ai.html": _page("TRIPOD+AI checklist", summary, [Section("Items", grids=[grid])]),
     }
 

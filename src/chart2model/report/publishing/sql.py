@@ -1,5 +1,6 @@
 """A model as one SELECT statement."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -75,6 +76,8 @@ def _identifier(name: str) -> str:
 
 
 def _literal(text: str) -> str:
+    if "\0" in text or re.search(r"\\('|$)", text):  # some warehouses would read on past the quotation mark
+        raise NotPossible("a category's label would not stay text in every database. Rename it")
     return "'" + text.replace("'", "''") + "'"
 
 
@@ -101,8 +104,8 @@ def _spellings(level: str, predictor: Category) -> list[str]:
 
 def _is_usable(column: str, predictor: Number | Category) -> str:
     value = _read(column, predictor)
-    # SQLite casts any text to 0.
-    valid = f"{value} = {column}" if isinstance(predictor, Number) else f"{value} >= 0"
+    # SQLite casts any text to 0, and in PostgreSQL NaN equals itself and is above every number.
+    valid = f"({value} = {column} AND ABS({value}) < 1e300)" if isinstance(predictor, Number) else f"{value} >= 0"
     return valid if predictor.required else f"({value} IS NULL OR {valid})"
 
 

@@ -23,10 +23,10 @@ def demo(
         raise UserError(
             f'There is no example "{example}".{suggestion(example, list(EXAMPLES))} They are: {", ".join(EXAMPLES)}.'
         )
-    tour = Tour(Path(out), announce)
-    with replacing_earlier_demo(tour.folder):
+    with replacing_earlier_demo(Path(out)) as workshop:
+        tour = Tour(workshop, Path(out), announce)
         write_files({tour.study: files(__name__).joinpath("studies", f"{example}.toml").read_bytes()})
         announce("Every patient here is synthetic, so these scores say nothing of accuracy on real records.")
         results = EXAMPLES[example](tour)
-    announce(f"To start a study of your own, copy {tour.study}.")
+    announce(f"To start a study of your own, copy {tour.out / tour.study.name}.")
     return results

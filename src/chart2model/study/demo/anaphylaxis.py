@@ -40,7 +40,7 @@ def anaphylaxis(tour: Tour) -> Results:
         }
     )
     tour.step("To try the review app, run this, open the link that it prints, and make an account:")
-    tour.announce(f"   chart2model review serve {shlex.quote(str(tour.study))}\n")
+    tour.announce(f"   chart2model review serve {shlex.quote(str(tour.out / tour.study.name))}\n")
     return results
 
 

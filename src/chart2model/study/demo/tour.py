@@ -8,7 +8,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Tour:
-    folder: Path
+    folder: Path  # where it works
+    out: Path  # where the user will find it
     announce: Callable[[str], object]
 
     @property
@@ -23,7 +24,7 @@ class Tour:
 
     def close(self, pages: Mapping[str, str]) -> None:
         """`pages` says what each page other than the report holds."""
-        self.step(f"Open {self.folder / 'report.html'}.")
-        paths = {str(self.folder / name): what for name, what in pages.items()}
+        self.step(f"Open {self.out / 'report.html'}.")
+        paths = {str(self.out / name): what for name, what in pages.items()}
         for path, what in paths.items():
             self.announce(f"   {path.ljust(max(map(len, paths)))}  {what}")

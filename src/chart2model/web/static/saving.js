@@ -46,6 +46,7 @@ export class Saver {
       if (final) await this.sendTime();
       const response = await post(this.address, { answer: task.answer, revision: task.revision, basis: task.basis, final });
       const reply = await response.json();
+      if (response.status === 503) this.later(RETRY); // the store is busy, or its disk is full
       if (!response.ok) return this.failed(response.status === 401 ? `${reply.error} Reload to sign in: your last saved draft is kept.` : reply.error);
       [task.revision, this.kept] = [reply.revision, edits];
       showProblem("");
