@@ -22,6 +22,7 @@ ROTTERDAM = (
     "cph(Surv(rfstime, rfs) ~ rcs(age, 4) + rcs(nodes, c(0, 1, 3, 12)) + rcs(pgr, 4) + rcs(er, 4) + size_cat + grade3"
     " + meno + hormon + chemo, surv = TRUE, time.inc = 1826"
 )
+TEN = " + ".join(f"x{number}" for number in range(10))
 DIED = 'column = "died"'
 RELAPSED = 'column = "relapsed"\ntime = "days"\nhorizon = {}'
 RESAMPLES = "\n[validation]\nbootstrap = 50"
@@ -145,7 +146,7 @@ JOBS = [
         50_000,
         RELAPSED.format(10),
         "[[model]]" + RESAMPLES,
-        peer=rms("cph(Surv(days, relapsed) ~ ., surv = TRUE, time.inc = 10", calibrate=", u = 10", slow=True),
+        peer=rms(f"cph(Surv(days, relapsed) ~ {TEN}, surv = TRUE, time.inc = 10", calibrate=", u = 10", slow=True),
     ),
     study(
         "competing risks",

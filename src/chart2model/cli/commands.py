@@ -10,7 +10,7 @@ from chart2model.cli import records_options as records
 from chart2model.cli import show
 from chart2model.cli.demo import demo
 from chart2model.errors import UserError, counted
-from chart2model.tables.files import refuse_to_overwrite, write_files
+from chart2model.tables.files import write_files
 from chart2model.version import __version__
 
 # Typer's own tracebacks can print local variables, which may hold patient data.
@@ -114,13 +114,11 @@ def predict(
 ) -> None:
     """Give each row its risk, in the input's order."""
     from chart2model import predict
-    from chart2model.tables.write import check_format, write_table
 
-    refuse_to_overwrite(out, data, model, cohort, tailoring)
-    check_format(out)
     risks = predict(
         model,
         data,
+        out,
         horizon=horizon,
         same_units=same_units or (),
         settings=shared.reading(sheet, decimal, limits, missing),
@@ -128,7 +126,6 @@ def predict(
         tailoring=tailoring,
         engine=engine,
     )
-    write_table(risks, out)
     print(f"Wrote the risks of {counted(risks.height, 'row')} to {out}.")
     for column, what in (("imputed", "a missing value"), ("outside_range", "a value outside the model's range")):
         if flagged := risks[column].count():

@@ -147,7 +147,7 @@ class Sampling:
         if self.patient is not None:
             totals = _totals_of_each(self.patient_of_row, totals, self.patients)
         if self.stratum is None:
-            sums = (totals @ copies)[:, None]
+            sums: Floats = (totals @ copies)[:, None]
         else:
             sums = _totals_of_each(self.stratum_of_patient, totals * copies, len(self._drawn))
         return self._about_stratum_means((totals * self._inflated_copies) @ totals.T, sums)

@@ -11,7 +11,7 @@ from chart2model.cores import cached_property
 from chart2model.errors import counted
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.sampling import Sampling
-from chart2model.metrics.metric import Metric, Statistic, metrics_frame
+from chart2model.metrics.metric import Metric, Statistic, metrics_frame, metrics_json
 from chart2model.tables.table import Origin
 
 
@@ -22,7 +22,7 @@ class Summary:
     metrics: dict[str, Metric]
 
     def metrics_dict(self) -> dict[str, Any]:
-        return {name: metric.to_dict() for name, metric in self.metrics.items()}
+        return metrics_json(self.metrics)
 
 
 class Topic(ABC):

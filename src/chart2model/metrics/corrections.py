@@ -11,7 +11,7 @@ import polars as pl
 from chart2model.errors import DataError
 from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Floats
-from chart2model.metrics.metric import Metric, metrics_frame
+from chart2model.metrics.metric import Metric, finite, metrics_frame, metrics_json
 
 DRAWS = 100_000
 
@@ -63,10 +63,8 @@ class Corrected(ShownAsReport):
             each.to_dict() | {"standard_error": error}
             for each, error in zip(self.prevalences, self.standard_errors, strict=True)
         ]
-        metrics = {name: each.to_dict() for name, each in self.effects.items()} or {
-            "prevalence": self.prevalences[0].to_dict()
-        }
-        uncorrected = {name: Metric(value).to_dict()["estimate"] for name, value in self.uncorrected.items()}
+        metrics = metrics_json(self.effects or {"prevalence": self.prevalences[0]})
+        uncorrected = {name: finite(value) for name, value in self.uncorrected.items()}
         return {"metrics": metrics, "groups": groups, "uncorrected": uncorrected, "notes": self.notes}
 
 

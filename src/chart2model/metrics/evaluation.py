@@ -13,14 +13,14 @@ from chart2model.fitting.sampling import Sampling
 from chart2model.metrics import accuracy, calibration, discrimination
 from chart2model.metrics.assessment import Assessment, Summary, as_metrics
 from chart2model.metrics.disclosure import FEWEST, curve_thresholds, rounded
-from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow, hosmer_lemeshow
+from chart2model.metrics.hosmer_lemeshow import Banding, HosmerLemeshow, hosmer_lemeshow
 from chart2model.metrics.metric import Metric, Statistic, finite, with_neighbours
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.smooth_calibration import SmoothCalibration
 from chart2model.metrics.thresholds import EVERYONE, FN, TP, Thresholds
 from chart2model.metrics.usefulness import relative_utility
 
-GROUPINGS: tuple[Grouping, ...] = ("c", "h")
+GROUPINGS: tuple[Banding, ...] = ("c", "h")
 DEFAULT_THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
 DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
@@ -120,7 +120,7 @@ class Evaluation(Assessment):
         return Thresholds.of(self.predictions, thresholds)
 
     @cached_property
-    def hosmer_lemeshow(self) -> dict[Grouping, HosmerLemeshow]:
+    def hosmer_lemeshow(self) -> dict[Banding, HosmerLemeshow]:
         return {grouping: hosmer_lemeshow(self.predictions, grouping, self.fitted_here) for grouping in GROUPINGS}
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.kappa import Agreement
-from chart2model.metrics.metric import Metric, Statistic
+from chart2model.metrics.metric import Metric, Statistic, metrics_json
 from chart2model.metrics.thresholds import Thresholds
 
 WITHIN, OUTSIDE = "(value)", "(value too far off)"  # the classes of a comparison within a tolerance
@@ -17,7 +17,7 @@ BY_CLASS = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
 
 
 @dataclass(frozen=True)
-class Concordance:
+class ClassAgreement:
     names: list[str]
     confusion: Ints  # rows, by reference class and extracted class
     metrics: dict[str, Metric]
@@ -28,18 +28,15 @@ class Concordance:
         return int(self.confusion.sum())
 
     def to_dict(self) -> dict[str, Any]:
-        def plain(metrics: dict[str, Metric]) -> dict[str, Any]:
-            return {name: metric.to_dict() for name, metric in metrics.items()}
-
         table = {
             name: dict(zip(self.names, row, strict=True))
             for name, row in zip(self.names, self.confusion.tolist(), strict=True)
         }
-        classes = {name: plain(metrics) for name, metrics in self.classes.items()}
-        return {"n": self.n, "metrics": plain(self.metrics), "classes": classes, "confusion": table}
+        classes = {name: metrics_json(metrics) for name, metrics in self.classes.items()}
+        return {"n": self.n, "metrics": metrics_json(self.metrics), "classes": classes, "confusion": table}
 
 
-def concordance(names: Sequence[str], truth: Ints, given: Ints, sampling: Sampling, missing: str) -> Concordance:
+def class_agreement(names: Sequence[str], truth: Ints, given: Ints, sampling: Sampling, missing: str) -> ClassAgreement:
     """`truth` and `given` are positions in `names`. The class called `missing` counts like any other."""
     cell = truth * len(names) + given
     counts = np.bincount(cell, minlength=len(names) ** 2).reshape(len(names), -1)
@@ -64,7 +61,7 @@ def concordance(names: Sequence[str], truth: Ints, given: Ints, sampling: Sampli
         right, sought = (truth == given) & present, np.array(names)[truth] == WITHIN
         classes.pop(OUTSIDE, None)
         classes[WITHIN] |= {"ppv": share(right, present), "f1": _f1(right, sought * 1.0 + present, sampling)}
-    return Concordance([names[code] for code in used.tolist()], counts[np.ix_(used, used)], metrics, classes)
+    return ClassAgreement([names[code] for code in used.tolist()], counts[np.ix_(used, used)], metrics, classes)
 
 
 def _f1(right: Bools, sought_and_given: Floats, sampling: Sampling) -> Metric:

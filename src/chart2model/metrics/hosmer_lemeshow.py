@@ -13,7 +13,7 @@ from chart2model.metrics.bands import Cells
 from chart2model.metrics.metric import Curve, finite
 from chart2model.metrics.predictions import Predictions
 
-Grouping = Literal["c", "h"]
+Banding = Literal["c", "h"]
 
 
 def chi_square_terms(size: Floats, observed: Floats, expected: Floats) -> Floats:
@@ -93,7 +93,7 @@ class HosmerLemeshow:
         }
 
 
-def hosmer_lemeshow(predictions: Predictions, grouping: Grouping, fitted_here: bool = False) -> HosmerLemeshow:
+def hosmer_lemeshow(predictions: Predictions, grouping: Banding, fitted_here: bool = False) -> HosmerLemeshow:
     """C groups rows at the deciles of risk, and H at 0.1, 0.2 and so on.
 
     The test has as many degrees of freedom as groups, or two fewer if the model was fitted to these rows.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -119,6 +119,10 @@ def with_neighbours(
 def logit_interval(share: Floats, margin: Floats) -> tuple[Floats, Floats]:
     spread = margin / (share * (1 - share))
     return expit(logit(share) - spread), expit(logit(share) + spread)
+
+
+def metrics_json(metrics: Mapping[str, Metric]) -> dict[str, Any]:
+    return {name: metric.to_dict() for name, metric in metrics.items()}
 
 
 def metrics_frame(metrics: Mapping[str, Metric], **labels: str) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from chart2model.errors import StudyError
 from chart2model.fitting.arrays import Floats
 from chart2model.metrics.bands import Cells
-from chart2model.metrics.metric import Metric, Z
+from chart2model.metrics.metric import Metric, Z, finite, metrics_json
 from chart2model.metrics.predictions import Predictions
 
 EFFECTS = ("risk_ratio", "odds_ratio", "risk_difference")
@@ -87,8 +87,8 @@ class Consequences:
     simulated: dict[str, float]
 
     def to_dict(self) -> dict[str, Any]:
-        simulated = {name: Metric(value).to_dict()["estimate"] for name, value in self.simulated.items()}
-        return {"formula": {name: each.to_dict() for name, each in self.formula.items()}, "simulated": simulated}
+        simulated = {name: finite(value) for name, value in self.simulated.items()}
+        return {"formula": metrics_json(self.formula), "simulated": simulated}
 
 
 def consequences(proxy: Proxy, study: LaterStudy, random: np.random.Generator) -> Consequences:

@@ -11,7 +11,7 @@ from chart2model.fitting.arrays import Floats
 from chart2model.fitting.follow_up import Censoring
 from chart2model.fitting.totals import totals_by
 from chart2model.metrics.discrimination import class_difference
-from chart2model.metrics.metric import Metric, Statistic
+from chart2model.metrics.metric import Metric, Statistic, metrics_json
 from chart2model.metrics.observed import Observed
 from chart2model.metrics.predictions import Predictions
 
@@ -53,7 +53,7 @@ class Reclassification:
                 "standard_error": self.standard_error,
                 "standard_error_under_null": self.standard_error_under_null,
             }
-        return tables | {name: metric.to_dict() for name, metric in self.metrics.items()}
+        return tables | metrics_json(self.metrics)
 
 
 def reclassification(predictions: Predictions, against: Floats, cuts: Sequence[float]) -> Reclassification:

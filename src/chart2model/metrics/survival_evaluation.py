@@ -11,7 +11,7 @@ from chart2model.fitting.quantiles import quantiles, quantiles_of_sorted
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.concordance import Concordance
 from chart2model.metrics.evaluation import DEFAULT_THRESHOLDS, Evaluation, Performance
-from chart2model.metrics.hosmer_lemeshow import Grouping, HosmerLemeshow
+from chart2model.metrics.hosmer_lemeshow import Banding, HosmerLemeshow
 from chart2model.metrics.metric import Statistic
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.smooth_calibration import SmoothCalibration
@@ -84,7 +84,7 @@ class SurvivalEvaluation(Evaluation):
         return replace(plain, adjustment=benefit - plain.net_benefit().estimate)
 
     @cached_property
-    def hosmer_lemeshow(self) -> dict[Grouping, HosmerLemeshow]:
+    def hosmer_lemeshow(self) -> dict[Banding, HosmerLemeshow]:
         return {}
 
     @cached_property

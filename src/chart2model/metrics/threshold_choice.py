@@ -7,7 +7,7 @@ import numpy as np
 
 from chart2model.errors import StudyError
 from chart2model.fitting.arrays import Bools, Floats, Ints
-from chart2model.metrics.metric import Metric
+from chart2model.metrics.metric import Metric, metrics_json
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.thresholds import Thresholds
 
@@ -99,7 +99,7 @@ def threshold_at_quantile(predictions: Predictions, below: float) -> float:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ThresholdChoice:
     goal: Goal
     cut: Cut
     measures: dict[str, Metric]  # from rows that had no part in the choice that classified them
@@ -113,10 +113,12 @@ class Choice:
             "quantile": self.cut.below,
             "reached": self.cut.reached,
         }
-        return chosen | {key: {name: each.to_dict() for name, each in part.items()} for key, part in parts.items()}
+        return chosen | {key: metrics_json(part) for key, part in parts.items()}
 
 
-def choose_threshold(predictions: Predictions, goal: Goal, fold: Ints, only_flagged_known: bool = False) -> Choice:
+def choose_threshold(
+    predictions: Predictions, goal: Goal, fold: Ints, only_flagged_known: bool = False
+) -> ThresholdChoice:
     """`fold` is in the input's order. Each fold is classified at the threshold that the others choose."""
     fold, flagged = fold[predictions.order], np.zeros(len(predictions.risk), bool)
     evened = predictions.mass.copy()
@@ -137,7 +139,7 @@ def choose_threshold(predictions: Predictions, goal: Goal, fold: Ints, only_flag
         ppv = float(np.average(predictions.outcome[flagged], weights=evened[flagged]))
         limits = np.array([honest["ppv"].lower, honest["ppv"].upper]) + ppv - honest["ppv"].estimate
         honest["ppv"] = Metric(ppv, *limits.clip(0, 1).tolist())
-    return Choice(goal, cut, honest, apparent)
+    return ThresholdChoice(goal, cut, honest, apparent)
 
 
 def _measures(predictions: Predictions, flagged: Bools, only_flagged_known: bool) -> dict[str, Metric]:

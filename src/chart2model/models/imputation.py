@@ -13,7 +13,7 @@ from chart2model.models.column import Column, Columns, is_sparse
 from chart2model.models.document import Document
 from chart2model.models.predictors import Category, Number
 from chart2model.models.rows import Rows
-from chart2model.models.terms import Expansion
+from chart2model.models.terms import Expansion, plain_matrix
 
 
 def fill_value(rows: Rows, name: str) -> float:
@@ -72,7 +72,7 @@ def imputed(
 def fit_imputer(rows: Rows, fills: Mapping[str, float], resampled: bool) -> Imputer:
     """Regresses each predictor on the others, where it was observed. The outcome plays no part."""
     expansion, mass = Expansion(rows.predictors, {}), rows.sampling.mass
-    x = expansion.matrix([(name,) for name in fills], filled(rows.columns, fills), len(rows))[1:]
+    x = plain_matrix(rows.predictors, fills, filled(rows.columns, fills), len(rows))
     owner = np.repeat(list(fills), [len(expansion.names((name,))) for name in fills])
     imputer = {}
     for name in fills:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from chart2model.errors import FitError
-from chart2model.fitting.arrays import Floats, Ints
+from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.metrics.assessment import Assessment
 from chart2model.metrics.evaluation import DEFAULT_THRESHOLDS, Evaluation
 from chart2model.metrics.other_outcomes import ContinuousEvaluation, LevelsEvaluation
@@ -59,6 +59,10 @@ def loss_name(rows: Rows) -> str:
 
 def empty_predictions(rows: Rows) -> Floats:
     return np.full((len(rows), len(rows.target.levels)) if rows.target.levels else len(rows), np.nan)
+
+
+def were_predicted(predicted: Floats) -> Bools:
+    return ~np.isnan(predicted.reshape(len(predicted), -1)[:, 0])
 
 
 def held_out_predictions(

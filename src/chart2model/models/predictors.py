@@ -185,12 +185,13 @@ def _ordered_levels(table: Table, name: str, labels: Labels, first: Sequence[str
         raise StudyError(f'levels lists "{absent}" for "{name}", but no row has it. Check the spelling.')
     if not first:
         yes_first = is_yes_or_no(levels) and len(levels) == 2 and TRUTH[label_key(levels[0])] == "1"
-        numbered = all(np.isfinite(_natural_order(level)[0]) for level in levels)
+        numbered = all(np.isfinite(natural_order(level)[0]) for level in levels)
         leading = np.array([] if numbered else [int(yes_first)], dtype=int)
     chosen = list(dict.fromkeys(levels[position] for position in leading))
-    return chosen + sorted(set(levels) - set(chosen), key=_natural_order)
+    return chosen + sorted(set(levels) - set(chosen), key=natural_order)
 
 
-def _natural_order(label: str) -> tuple[float, str]:
+def natural_order(label: str) -> tuple[float, str]:
+    """Numbers by their value, and then words."""
     key = label_key(label)
     return (float(key) if key.removeprefix("-").replace(".", "", 1).isdecimal() else np.inf, key)

@@ -18,11 +18,13 @@ from chart2model.models.model_file import load_model
 from chart2model.models.predictors import UNBOUNDED, Category, Number
 from chart2model.models.target import Target
 from chart2model.models.units import outside_range, sign_of_other_units
+from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.labels import is_yes_or_no, quoted, read_labels
 from chart2model.tables.numbers import holds_numbers, read_numbers
 from chart2model.tables.read import Data, read_table
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
+from chart2model.tables.write import check_format, write_table
 
 if TYPE_CHECKING:
     from chart2model.features.for_model import Rebuilt
@@ -86,6 +88,7 @@ def predicted_columns(target: Target, predicted: Floats, prefix: str = "") -> li
 def predict(
     model: Model | str | Path,
     data: Any,
+    out: str | Path | None = None,
     *,
     horizon: float | None = None,
     same_units: Collection[str] = (),
@@ -97,11 +100,18 @@ def predict(
     """Each row's risk, in the input's order, beside its id if the table has the study's id column.
 
     `data` is a table or records. A column that seems to be in other units is an error, unless named in `same_units`.
+    Given `out`, it writes them to that table too.
     """
+    if out is not None:
+        refuse_to_overwrite(Path(out), data, model, cohort, tailoring)
+        check_format(Path(out))
     model = opened(model, horizon)
     table, rebuilt = open_for(model, data, settings, cohort, tailoring, engine)
     frame = score(model, table, same_units, rebuilt).to_frame()
-    return rebuilt.beside(frame) if rebuilt else with_ids(frame, table, model.reading.id if model.reading else None)
+    frame = rebuilt.beside(frame) if rebuilt else with_ids(frame, table, model.reading.id if model.reading else None)
+    if out is not None:
+        write_table(frame, Path(out))
+    return frame
 
 
 def opened(model: Model | str | Path, horizon: float | None = None) -> Model:

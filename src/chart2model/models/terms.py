@@ -1,6 +1,6 @@
 """Turns predictors into the columns of a regression: indicators, splines, powers and their products."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product
@@ -43,6 +43,13 @@ class Polynomial(Document):
     def names(self, name: str) -> list[str]:
         names = [f"{name}*^{power:g}" if power else f"log({name}*)" for power in self.powers]
         return [names[0], f"{names[0]} log({name}*)"] if self.repeats else names
+
+
+def plain_matrix(
+    predictors: Mapping[str, Number | Category], names: Iterable[str], columns: Columns, size: int
+) -> Floats:
+    """A row for each number, and for each level of a category but its first."""
+    return Expansion(predictors, {}).matrix([(name,) for name in names], columns, size)[1:]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from chart2model.fitting.arrays import Ints
 from chart2model.fitting.sampling import Sampling
 from chart2model.models.admission import Admitted, admit
 from chart2model.models.column import SparseBlock, take_columns
@@ -14,10 +13,10 @@ from chart2model.models.recipe import Recipe
 from chart2model.models.rows import Rows
 from chart2model.study.file import Study, parse_recipe
 from chart2model.study.reader import Reader
-from chart2model.tables.dates import read_dates
 from chart2model.tables.labels import read_groups
 from chart2model.tables.read import Data
 from chart2model.tables.table import Table
+from chart2model.validation.topics.monitoring import index_dates
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def read_cohort(study: Study, source: "Data | Table", block: SparseBlock | None 
         predictors=predictors,
         columns=take_columns(columns, np.flatnonzero(admitted.kept)) if reader.counts else columns,
         site=read_groups(admitted.table, data.site, "site") if data.site else None,
-        year=_years(admitted.table, data.date) if data.date else None,
+        year=index_dates(admitted.table, data.date).dt.year().cast(pl.Int64).to_numpy() if data.date else None,
         provenance=reader.provenance,
     )
     if reader.counts:
@@ -66,9 +65,3 @@ def _suited(recipe: Recipe, rows: Rows) -> Recipe:
     if "method" in given or recipe.method != "logistic" or rows.target.type != "continuous":
         return recipe
     return parse_recipe(recipe.model_dump(include=given), "linear", "The study")
-
-
-def _years(table: Table, name: str) -> Ints:
-    dates = read_dates(table, name)
-    table.refuse(name, dates.is_null(), "no date", "Give every row its index date.")
-    return dates.dt.year().cast(pl.Int64).to_numpy()

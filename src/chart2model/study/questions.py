@@ -12,7 +12,7 @@ from chart2model.fitting.resamples import assign_folds
 from chart2model.metrics.assessment import Topic
 from chart2model.metrics.evaluation import Evaluation, Performance
 from chart2model.metrics.threshold_choice import threshold_at_quantile
-from chart2model.models.measuring import assess, held_out_predictions
+from chart2model.models.measuring import assess, held_out_predictions, were_predicted
 from chart2model.models.rows import Rows
 from chart2model.models.scoring import score
 from chart2model.report.findings import Findings
@@ -49,7 +49,7 @@ def with_answers(findings: Findings, study: Study, cohort: Cohort, workers: Work
     unsampled = int(unsampled_rows(cohort.whole_table, cohort.admitted, study.data.stratum).sum())
     if asked.needs_risks or asked.threshold or asked.by or asked.site:
         predicted, fold = _held_out(procedure, rows, study)
-        is_seen = ~np.isnan(predicted.reshape(len(rows), -1)[:, 0])
+        is_seen = were_predicted(predicted)
         seen = np.flatnonzero(is_seen)
         subject = Subject(
             table.filter(pl.Series(is_seen)),

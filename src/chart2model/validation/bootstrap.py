@@ -14,6 +14,9 @@ from chart2model.validation.optimism import Measured, yardstick_for
 from chart2model.validation.result import Drift, Refit, Validation, check_enough_were_fitted, refit
 from chart2model.validation.workers import Workers
 
+# With no signal, a resample's slope is a ratio of two numbers near 0. Such ratios have no mean, and spread beyond this.
+WILDEST_SLOPES = 10
+
 
 def bootstrap(
     recipe: Recipe,
@@ -71,6 +74,8 @@ def _correct(name: str, apparent: float, training: Floats, test: Floats) -> tupl
         return {"apparent": apparent, "corrected": math.nan}, 0.0
     training, test = training[defined], test[defined]
     optimism = training - test
+    if name == "calibration_slope" and optimism.std(ddof=1) > WILDEST_SLOPES:
+        return {"apparent": apparent, "corrected": math.nan}, 0.0
     row = {
         "apparent": apparent,
         "training": float(training.mean()),

@@ -13,10 +13,10 @@ from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.resamples import assign_folds
 from chart2model.fitting.sampling import Sampling
-from chart2model.metrics.extraction import OUTSIDE, WITHIN, Concordance, concordance
+from chart2model.metrics.extraction import OUTSIDE, WITHIN, ClassAgreement, class_agreement
 from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
-from chart2model.metrics.threshold_choice import Choice, Goal, choose_threshold
+from chart2model.metrics.threshold_choice import Goal, ThresholdChoice, choose_threshold
 from chart2model.models.admission import DesignColumns, id_column, read_sampling
 from chart2model.models.scoring import with_ids
 from chart2model.tables.dates import looks_like_dates, read_dates
@@ -32,12 +32,12 @@ MOST_CLASSES, FOLDS = 100, 10
 
 @dataclass(frozen=True)
 class Compared(ShownAsReport):
-    overall: Concordance
-    subgroups: dict[str, dict[str, Concordance]]
+    overall: ClassAgreement
+    subgroups: dict[str, dict[str, ClassAgreement]]
     disagreements: pl.DataFrame  # a row for each, so it is patient data
     no_reference: dict[str, int]  # rows that cannot be judged, by what was extracted
     source: Origin
-    choice: Choice | None = None
+    choice: ThresholdChoice | None = None
     notes: list[str] = field(default_factory=list)
 
     def to_frame(self) -> pl.DataFrame:
@@ -113,8 +113,8 @@ def compare(
     )
     truth, given = truth[judged], given[judged]
 
-    def among(index: Ints) -> Concordance:
-        return concordance(names, truth[index], given[index], sampling.take(index), MISSING)
+    def among(index: Ints) -> ClassAgreement:
+        return class_agreement(names, truth[index], given[index], sampling.take(index), MISSING)
 
     subgroups = {
         column: {name: among(index) for name, index in Grouping.read(table, column).members()} for column in by
@@ -171,7 +171,7 @@ def _within(
     )
 
 
-def _cut(truth: Bools, score: Floats, sampling: Sampling) -> tuple[Choice, Ints]:
+def _cut(truth: Bools, score: Floats, sampling: Sampling) -> tuple[ThresholdChoice, Ints]:
     known = np.flatnonzero(~np.isnan(score))
     if truth[known].all() or not truth[known].any():
         raise DataError("To choose a threshold, the rows with a score must have both reference values.")

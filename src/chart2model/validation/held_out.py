@@ -10,7 +10,7 @@ from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.metrics.assessment import Assessment
 from chart2model.metrics.evaluation import Evaluation
 from chart2model.metrics.smooth_calibration import SUMMARIES
-from chart2model.models.measuring import assess, empty_predictions
+from chart2model.models.measuring import assess, empty_predictions, were_predicted
 from chart2model.models.recipe import Fitted, Notice, Recipe
 from chart2model.models.rows import Rows
 from chart2model.validation.result import Drift, Refit, Validation, check_enough_were_fitted, refit
@@ -68,7 +68,7 @@ def _held_out(
                 record = replace(record, notices=record.notices | {Notice.ONE_OUTCOME_HELD_OUT})
         refits.append(record)
     check_enough_were_fitted(refits)
-    seen = np.flatnonzero(~np.isnan(held_out.reshape(len(rows), -1)[:, 0]))
+    seen = np.flatnonzero(were_predicted(held_out))
     tested = rows if len(seen) == len(rows) else rows.take(seen)
     if all(math.isnan(values[0]) for values in within) or (rows.follow_up and not _is_measurable(tested)):
         raise FitError(

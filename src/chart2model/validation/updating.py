@@ -16,11 +16,11 @@ from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.metrics.assessment import Summary, rows_left_out
 from chart2model.metrics.evaluation import Evaluation
-from chart2model.metrics.metric import metrics_frame
+from chart2model.metrics.metric import metrics_frame, metrics_json
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.threshold_choice import Goal, best_cut, threshold_at_quantile
 from chart2model.models.column import Column
-from chart2model.models.measuring import assess
+from chart2model.models.measuring import assess, were_predicted
 from chart2model.models.model import Model
 from chart2model.models.model_file import save_model
 from chart2model.models.predictors import read_predictor
@@ -69,7 +69,7 @@ class Updated(ShownAsReport):
             "method": self.update.method,
             "asked": self.asked,
             "closed_test_p": self.update.tests,
-            "estimates": {name: metric.to_dict() for name, metric in self.update.estimates.items()},
+            "estimates": metrics_json(self.update.estimates),
             "judged": self.basis,
             "before": self.before.metrics_dict(),
             "after": self.after.metrics_dict(),
@@ -125,7 +125,7 @@ def update(
         threshold = _remapped(parent.threshold, new.scores.risk, risk, rows, made.method == "original")
     if aim or threshold is not None:
         assert after.held_out_risk is not None
-        seen = np.flatnonzero(~np.isnan(after.held_out_risk.reshape(len(rows), -1)[:, 0]))
+        seen = np.flatnonzero(were_predicted(after.held_out_risk))
         tested, held_out = rows.take(seen), after.held_out_risk[seen]
         subject = Subject(table, tested, held_out, np.zeros(0), threshold=threshold, seed=seed)
         [topic] = answered(assess(tested, held_out), subject, Questions(goal=goal)).topics

@@ -22,7 +22,7 @@ from chart2model.models.procedure import Procedure
 from chart2model.models.recipe import Fitted
 from chart2model.models.regression.families import family_of
 from chart2model.models.rows import Rows
-from chart2model.models.terms import Expansion
+from chart2model.models.terms import plain_matrix
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "none": np.asarray,
@@ -52,7 +52,7 @@ class NetworkParameters(Parameters):
     layers: list[Layer] = Field(min_length=1)
 
     def risk(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
-        x = Expansion(predictors, {}).matrix([(name,) for name in self.predictors], columns, size)[1:]
+        x = plain_matrix(predictors, self.predictors, columns, size)
         x = _standardised(x, np.array(self.centres), np.array(self.scales))
         layers = [(np.array(each.weights), np.array(each.biases), each.activation) for each in self.layers]
         risks = []

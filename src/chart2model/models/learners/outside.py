@@ -14,7 +14,7 @@ from chart2model.models.model import Parameters, Predictors, as_model
 from chart2model.models.procedure import Procedure
 from chart2model.models.recipe import Fitted
 from chart2model.models.rows import Rows
-from chart2model.models.terms import Expansion
+from chart2model.models.terms import plain_matrix
 
 
 class OutsideParameters(Parameters):
@@ -23,7 +23,7 @@ class OutsideParameters(Parameters):
     estimator: Any = Field(exclude=True)
 
     def risk(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
-        x = Expansion(predictors, {}).matrix([(name,) for name in self.predictors], columns, size)[1:]
+        x = plain_matrix(predictors, self.predictors, columns, size)
         return np.asarray(self.estimator.predict_proba(x.T), dtype=np.float64)[:, 1].clip(1e-6, 1 - 1e-6)
 
 

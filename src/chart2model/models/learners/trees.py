@@ -19,7 +19,7 @@ from chart2model.models.procedure import Procedure
 from chart2model.models.recipe import Fitted
 from chart2model.models.regression.families import TimeToEvent, family_of
 from chart2model.models.rows import Rows
-from chart2model.models.terms import Expansion
+from chart2model.models.terms import plain_matrix
 
 if TYPE_CHECKING:
     from chart2model.fitting.trees import Grower, Trees
@@ -54,7 +54,7 @@ class TreeParameters(Parameters):
         return self
 
     def risk(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
-        x = Expansion(predictors, {}).matrix([(name,) for name in self.predictors], columns, size)[1:]
+        x = plain_matrix(predictors, self.predictors, columns, size)
         if max(self.column) >= max(len(x), 1):
             raise ValueError("a tree splits on a column that is not there")
         total = self.intercept + leaf_totals(x, *map(np.array, (self.roots, self.column, self.left, self.number)))

@@ -13,7 +13,7 @@ from chart2model.models.model import Model, Parameters
 from chart2model.models.recalibrated import RecalibratedParameters, Scale, on_scale
 from chart2model.models.regression.parameters import CoxParameters, FittedTerm, LinearParameters, LogisticParameters
 from chart2model.models.rows import Rows
-from chart2model.models.terms import Expansion
+from chart2model.models.terms import Expansion, plain_matrix
 
 Regression = LogisticParameters | CoxParameters | LinearParameters
 FORMS: dict[str, tuple[type[Regression], Scale]] = {
@@ -33,18 +33,19 @@ class Form:
         parameters, size = model.parameters, len(rows)
         expansion = Expansion(rows.predictors, {})
         self.new_terms = [(name, expansion.names((name,))) for name in added]
-        self.extra = expansion.matrix([(name,) for name in added], filled(rows.columns, added), size)[1:]
+        self.extra = plain_matrix(rows.predictors, added, filled(rows.columns, added), size)
         self.is_regression = isinstance(parameters, self.kind) and scale is None
-        self.is_equation = isinstance(parameters, EquationParameters) and isinstance(parameters.link, self.kind)
+        is_unscored = isinstance(parameters, EquationParameters) and parameters.per_point is None
         self.is_equation = (
-            self.is_equation and not added and scale is None and getattr(parameters, "per_point", 0) is None
+            is_unscored and isinstance(getattr(parameters, "link", None), self.kind) and not (added or scale)
         )
-        self.linear = on_scale(model.risk(rows.columns, size), self.scale)
-        if self.is_regression or self.is_equation:
+        if self.has_coefficients:
             # Exact, where the way back from a risk near 0 or 1 is not.
             link: Any = parameters.link if isinstance(parameters, EquationParameters) else parameters
             self.offset = link.intercept + (np.log(link.baseline.hazard) if rows.follow_up else 0)
             self.linear = self.offset + self.coefficients @ self.design
+        else:
+            self.linear = on_scale(model.risk(rows.columns, size), self.scale)
 
     @property
     def has_coefficients(self) -> bool:

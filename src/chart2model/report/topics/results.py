@@ -7,7 +7,7 @@ import numpy as np
 from chart2model.metrics.corrections import Corrected
 from chart2model.metrics.disclosure import hidden_rows, is_small
 from chart2model.metrics.evaluation import Performance
-from chart2model.metrics.extraction import Concordance
+from chart2model.metrics.extraction import ClassAgreement
 from chart2model.report.sections import HIDDEN, Grid, Plot, Section
 from chart2model.report.topics import decisions, sections_for
 from chart2model.report.topics.drawing import drawn
@@ -175,7 +175,7 @@ def _comparison(result: Compared, shareable: bool) -> Page:
     return Page("An extracted variable against its reference", summary, sections, result.notes, result.source)
 
 
-def _subgroups(column: str, groups: dict[str, Concordance], shareable: bool) -> Grid:
+def _subgroups(column: str, groups: dict[str, ClassAgreement], shareable: bool) -> Grid:
     right = np.array([each.confusion.trace() for each in groups.values()])
     hidden = hidden_rows(np.column_stack([right, np.array([each.n for each in groups.values()]) - right])) & shareable
     rows = [

@@ -9,9 +9,9 @@ import numpy as np
 from chart2model.metrics.assessment import Topic
 from chart2model.metrics.disclosure import singles_out
 from chart2model.metrics.evaluation import Evaluation
-from chart2model.metrics.metric import Curve, Metric
+from chart2model.metrics.metric import Curve, Metric, metrics_json
 from chart2model.metrics.misclassification import Consequences, LaterStudy, Proxy, consequences
-from chart2model.metrics.threshold_choice import Choice
+from chart2model.metrics.threshold_choice import ThresholdChoice
 from chart2model.metrics.usefulness import partial_auc, predictive_values
 
 Verdict = Literal["met", "met, but not surely", "missed, but not surely", "missed", "unknown"]
@@ -24,7 +24,7 @@ class Decision(Topic):
     threshold: float | None
     measures: dict[str, Metric]
     needs: Mapping[str, float]
-    choice: Choice | None = None
+    choice: ThresholdChoice | None = None
     among_candidates: bool = False  # patients outside the entry rule were not sampled
 
     @property
@@ -50,7 +50,7 @@ class Decision(Topic):
         needs = {name: {"needed": self.needs[name], "verdict": verdict} for name, verdict in self.verdicts.items()}
         return (self.choice.to_dict() if self.choice else {}) | {
             "threshold": self.threshold,
-            "metrics": {name: metric.to_dict() for name, metric in self.measures.items()},
+            "metrics": metrics_json(self.measures),
             "needs": needs,
             "among_candidates": self.among_candidates,
         }
@@ -149,10 +149,7 @@ class Unreviewed(Topic):
     by_threshold: dict[float, dict[str, Metric]]
 
     def to_json(self, shareable: bool) -> dict[str, Any]:
-        rows = [
-            {"threshold": at} | {name: each.to_dict() for name, each in own.items()}
-            for at, own in self.by_threshold.items()
-        ]
+        rows = [{"threshold": at} | metrics_json(own) for at, own in self.by_threshold.items()]
         prevalences = {
             "prevalence": self.prevalence.to_dict(),
             "prevalence_from_charts_alone": self.charts_alone.to_dict(),

@@ -16,11 +16,12 @@ from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.metrics.assessment import Topic
 from chart2model.metrics.disclosure import hidden_rows, is_small
 from chart2model.metrics.evaluation import Evaluation
-from chart2model.metrics.metric import Metric, metrics_frame
+from chart2model.metrics.metric import Metric, metrics_frame, metrics_json
 from chart2model.metrics.pooling import Method, Pooled, Scale, pool
 from chart2model.models.measuring import assess
+from chart2model.models.predictors import natural_order
 from chart2model.models.rows import Rows
-from chart2model.tables.labels import LONGEST_LABEL_SHOWN, label_key, read_labels
+from chart2model.tables.labels import LONGEST_LABEL_SHOWN, read_labels
 from chart2model.tables.table import Table
 
 MOST_GROUPS = 200
@@ -51,7 +52,7 @@ class Grouping:
                 f'{table.source}, column "{column}" has {len(labels.levels):,} different values, or long ones. '
                 f"Name a column of at most {most:,} groups. Put a measurement into bands first."
             )
-        order = sorted(range(len(labels.levels)), key=lambda place: _sort_key(labels.levels[place]))
+        order = sorted(range(len(labels.levels)), key=lambda place: natural_order(labels.levels[place]))
         codes = np.append(np.argsort(order), len(order))[np.nan_to_num(labels.codes, nan=len(order)).astype(np.intp)]
         names = [labels.levels[place] for place in order] + [MISSING] * bool(np.isnan(labels.codes).any())
         return cls(column, names, codes.astype(np.intp))
@@ -61,13 +62,6 @@ class Grouping:
         return zip(
             self.names, np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.names)))[:-1]), strict=True
         )
-
-
-def _sort_key(label: str) -> tuple[float, str]:
-    try:
-        return float(label_key(label)), ""
-    except ValueError:
-        return math.inf, label.casefold()
 
 
 @dataclass(frozen=True)
@@ -110,7 +104,7 @@ class Group:
         return cls(name, len(rows), counts, metrics, errors)
 
     def to_dict(self, hidden: bool) -> dict[str, Any]:
-        metrics = {name: metric.to_dict() for name, metric in self.metrics.items()}
+        metrics = metrics_json(self.metrics)
         return {"name": self.name} | ({} if hidden else {"n": self.n, "events": self.counts[0], "metrics": metrics})
 
 
