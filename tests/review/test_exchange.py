@@ -173,10 +173,11 @@ def test_a_named_reviewer_who_differs_from_an_unnamed_one_is_another_person(stud
     assert import_review(study, path, reviewer="bob")["added"] == 60
 
 
-def test_what_other_programs_do_to_a_sheet_changes_nothing(study, store):
+@pytest.mark.parametrize("rounded", ["1.23457E+15", "1234567890123460"])
+def test_what_other_programs_do_to_a_sheet_changes_nothing(study, store, rounded):
     patient = "1234567890123456"
     store.rows("UPDATE candidates SET patient_id = ? WHERE id = (SELECT candidate FROM charts WHERE id = 1)", patient)
-    row = {"record_id": "C1", "patient_id": "1.23457E+15", "index_date": "03/04/20", "chart_review_complete": "2.0"}
+    row = {"record_id": "C1", "patient_id": rounded, "index_date": "03/04/20", "chart_review_complete": "2.0"}
     rows = [row | {"pain": "1.0", "enzymes": "0.0", "imaging": "Yes."}, {"index_date": "03/04/20"}]
     returned, unfinished = read_sheet(read_table(pl.DataFrame(rows)), store.form, None)
     assert (take_in(store, returned, False)["added"], unfinished, Status(store).gold.counts()["case"]) == (1, 1, 1)

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from review.studies import answer, edit, review_all, truth, truthfully, under_review
+from review.studies import answer, edit, review_all, submit, truth, truthfully, under_review
 
 from chart2model.errors import UserError
+from chart2model.review.accounts import Account
 from chart2model.review.allocation import Strata, allocate, next_wave
 from chart2model.review.frame import read_candidates
 from chart2model.review.gold import GoldStandard
 from chart2model.review.store import Store
+from chart2model.review.tasks import take_next
 from chart2model.study.records_features import build_study_features
 from chart2model.study.review import review_labels, review_status
 from chart2model.study.review_sample import sample_charts
@@ -135,7 +137,10 @@ def test_a_file_of_labels_gets_the_samples_weights(hospital, study, as_cohort):
     assert (len(rows), rows.sampling.weight.sum()) == (74, pytest.approx(drawn.strata["size"].sum()))
 
 
-def test_run_refuses_a_stratum_with_no_label(study, store):
+def test_no_weights_are_used_until_every_stratum_has_a_label(study, store):
+    ann = Account("ann", "reviewer")
+    submit(store, ann, take_next(store, ann, "review"), answer("yes"))
+    assert review_labels(study).select("case", "weight").count().row(0) == (1, 0)
     with pytest.raises(UserError, match="has a label yet"):
         run(study)
 

@@ -32,11 +32,11 @@ class SampleSize:
 
     @property
     def n(self) -> int:
-        return max(self.criteria.values())
+        if (largest := max(self.criteria.values())) >= MOST_PATIENTS:
+            raise StudyError(OUT_OF_REACH)
+        return largest
 
     def to_dict(self) -> dict[str, Any]:
-        if self.n >= MOST_PATIENTS:
-            raise StudyError(OUT_OF_REACH)
         return {"n": self.n, "criteria": self.criteria, **self.about}
 
 
@@ -171,7 +171,9 @@ def parameters_supported(patients: int, needed: Callable[[int], SampleSize]) -> 
     24
     """
     require(0, MOST_PATIENTS, patients=patients)
-    return bisect_left(range(1, min(patients, 100_000)), True, key=lambda count: needed(count).n > patients)
+    return bisect_left(
+        range(1, min(patients, 100_000)), True, key=lambda count: max(needed(count).criteria.values()) > patients
+    )
 
 
 def _given_once(r2: float | None, nagelkerke: float | None, c_statistic: float | None) -> None:

@@ -70,7 +70,7 @@ class PlanSection(Section):
     candidates: int | None = Field(default=None, ge=0)
     parameters: int | None = Field(default=None, ge=1)
     c_statistic: float = Field(default=0.85, gt=0.5, lt=1)
-    minutes_per_chart: float | None = Field(default=None, gt=0)
+    minutes_per_chart: float | None = Field(default=None, gt=0, le=10_000)
     hours_available: float | None = Field(default=None, gt=0)
     timeline: list[Milestone] = Field(default_factory=list)
     risks: list[Risk] = Field(default_factory=list)

@@ -46,6 +46,7 @@ def score_bands(position: Floats, prevalence: float, charts: int, most: int = MO
 
 
 def _intercept(position: Floats, size: Ints, prevalence: float) -> float:
+    prevalence = min(max(prevalence, 1e-6), 1 - 1e-6)
     return brentq(lambda a: size @ expit(a + ASSUMED_SLOPE * position) / size.sum() - prevalence, -40, 40)
 
 

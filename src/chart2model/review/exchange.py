@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 RECORD = re.compile(r"C(\d{1,15})(B?)(?:--([12]))?", re.IGNORECASE)  # REDCap's double entry adds the last part
 STAND_IN = re.compile(r"(imported|Label Studio) \d+")  # in place of a name that nobody gave
 ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+EXACT_DIGITS = 15  # in a spreadsheet
 MOST_RETURNED = 200_000  # rows or tasks in one file
 SPELLINGS = {
     "yes": ("1", "yes", "y", "true"),
@@ -133,8 +134,8 @@ def _with_charts(store: Store, returned: Sequence[Returned]) -> list[tuple[Retur
 
 def _is_same_id(given: str, own: str) -> bool:
     """A spreadsheet drops leading zeros and rounds long numbers, and we may have put an apostrophe first."""
-    if ROUNDED_ID.fullmatch(given) and own.isdecimal():
-        return math.isclose(float(given.replace(",", ".")), float(own), rel_tol=0.01)
+    if own.isdecimal() and (ROUNDED_ID.fullmatch(given) or (given.isdecimal() and len(given) > EXACT_DIGITS)):
+        return math.isclose(float(given.replace(",", ".")), float(own), rel_tol=1e-14 if given.isdecimal() else 0.01)
     return label_key(given).lstrip("'0") == label_key(own).lstrip("'0")
 
 

@@ -83,6 +83,8 @@ class GoldStandard:
     def labels(self) -> pl.DataFrame:
         named = self.charts.with_columns(pl.col("index_date").str.to_date(), stratum="stratum_name")
         named = named.with_columns(pl.when(~pl.col("outside")).then(pl.col("case", "weight")))  # as `run` leaves them
+        if self.unrepresented:  # the weights would stand for part of the cohort, and pass for all of it
+            named = named.with_columns(weight=pl.lit(None, pl.Float64))
         return named.select(*KEYS, "case", "label", "stratum", "weight", "probability", "chart", "wave", "outside")
 
     @property

@@ -42,7 +42,8 @@ def review_status(study: StudySource) -> Status:
 def review_labels(study: StudySource, out: str | Path | None = None) -> pl.DataFrame:
     """The gold standard: a row for each chart of the evaluation.
 
-    `case` and `weight` are null if it has no label, or lies outside the entry rule.
+    `case` and `weight` are null if it has no label, or lies outside the entry rule. No chart has a weight until
+    every stratum has a label.
     """
     with current_store(study) as store:
         changes.refuse_outdated(store)
