@@ -110,6 +110,7 @@ def predict(
     frame = score(model, table, same_units, rebuilt).to_frame()
     frame = rebuilt.beside(frame) if rebuilt else with_ids(frame, table, model.reading.id if model.reading else None)
     if out is not None:
+        refuse_to_overwrite(Path(out), *(rebuilt.built.records.files if rebuilt else ()))
         write_table(frame, Path(out))
     return frame
 
