@@ -69,7 +69,7 @@ def test_a_file_that_cannot_be_moved_puts_the_others_back(step, tmp_path, monkey
         return move(source, target)
 
     monkeypatch.setattr(Path, "replace", failing)
-    with pytest.raises(UserError, match=r"(rows.csv|model.json|report.html|outdated): Permission denied.*open in"):
+    with pytest.raises(UserError, match=r"(rows.csv|model.json|report.html|outdated): Permission denied.*has it open"):
         write_run(tmp_path, b"new", remove=[tmp_path / "outdated"])
     assert held(tmp_path) == before
 

@@ -31,7 +31,7 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     ' Did you mean "bootstrap"?'
     """
     by_lower_case = {name.lower(): name for name in known}
-    close = get_close_matches(typed.lower(), by_lower_case, n=1)
+    close = get_close_matches(typed[:200].lower(), by_lower_case, n=1)
     return f' Did you mean "{by_lower_case[close[0]]}"?' if close else ""
 
 

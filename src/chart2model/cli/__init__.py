@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import NoReturn
 
@@ -41,11 +43,9 @@ def main() -> None:
     log = logging.getLogger("chart2model")  # what was read and left out; never a patient's data
     log.handlers = [logging.StreamHandler(PlainStream(sys.stderr))]
     log.setLevel(logging.INFO)
-    for stop in STOPS:
-        if signal.getsignal(stop) == signal.SIG_DFL:  # under nohup, a hang-up stays ignored
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))  # which tidies up, as Ctrl-C does
     try:
-        _application()(prog_name="chart2model")
+        with _stopping_quietly():
+            _application()(prog_name="chart2model")
     except UserError as error:
         _fail(str(error))
     except OSError as error:
@@ -55,6 +55,26 @@ def main() -> None:
         _fail("This machine ran out of memory. Use fewer columns or rows, or a larger machine.")
     finally:
         gc.freeze()  # nor need they be swept on the way out
+
+
+@contextmanager
+def _stopping_quietly() -> Iterator[None]:
+    """A request to end tidies up as Ctrl-C does. Some libraries turn the interruption into an error of their own."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    # Under nohup, a hang-up stays ignored.
+    handlers = {each: signal.signal(each, stop) for each in STOPS if signal.getsignal(each) != signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+        if received:
+            sys.exit(128 + received[0])
 
 
 def _fail(message: str) -> NoReturn:

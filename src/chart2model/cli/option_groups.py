@@ -11,6 +11,7 @@ from typer import Option
 from chart2model.cli import options as shared
 from chart2model.cli import records_options as records
 from chart2model.errors import StudyError
+from chart2model.tables.settings import DateOrder
 
 Keywords = dict[str, Any]
 FURTHER = "Further questions"
@@ -76,7 +77,7 @@ def reading_options(
     limits: shared.LimitRule = None,
     missing: shared.Missing = None,
     date_order: Annotated[
-        Literal["day-first", "month-first"] | None,
+        DateOrder | None,
         Option(help="How to read 03/04/2024.", rich_help_panel=shared.READING),
     ] = None,
 ) -> Keywords:

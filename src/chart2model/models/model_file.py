@@ -1,7 +1,6 @@
 """Opens and saves a `model.json`."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,13 @@ from pydantic import BaseModel, StrictInt, ValidationError
 from chart2model.errors import ModelError
 from chart2model.models.methods import UnknownMethod
 from chart2model.models.model import FORMAT_VERSION, Model
+from chart2model.tables.documents import damage, read_json
 from chart2model.tables.files import write_files
-from chart2model.tables.read import read_text
+from chart2model.tables.read import MEGABYTE
+
+LARGEST_MODEL = 1000 * MEGABYTE
+
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class _Estimate(BaseModel):
@@ -45,10 +49,7 @@ def load_model(path: str | Path) -> Model:
 
         return published_model(Path(path))
     path = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
-    try:
-        document = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise ModelError(f"{path} is not valid JSON, so it is damaged or not a model. Copy it again.") from error
+    document = read_json(path, LARGEST_MODEL, ModelError)
     if not isinstance(document, dict) or document.get("format") != "chart2model-model":
         raise ModelError(f"{path} is not a chart2model model. Give the model.json that `chart2model run` wrote.")
     try:
@@ -65,10 +66,7 @@ def load_model(path: str | Path) -> Model:
             f'{path} uses the method "{error}", which this chart2model lacks. Upgrade chart2model.'
         ) from None
     except ValidationError as error:
-        first = error.errors()[0]
-        raise ModelError(
-            f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}. Copy it again."
-        ) from None
+        raise ModelError(damage(path, error)) from None
     except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together. Copy it again.") from error
     return model
@@ -84,5 +82,14 @@ def save_model(model: Model, path: str | Path) -> None:
 
 def as_json(document: dict[str, Any]) -> bytes:
     """Indented, but with each list of numbers on one line, since a forest has very many."""
-    text = json.dumps(document, indent=1, allow_nan=False)
-    return (re.sub(r"\[\n[-+.,e\d\s]+\]", lambda found: "".join(found[0].split()), text) + "\n").encode()
+    return (_indented(document, "\n") + "\n").encode()
+
+
+def _indented(value: Any, margin: str) -> str:
+    inner = margin + " "
+    if isinstance(value, dict) and value:
+        items = (f"{_compact(str(key))}: {_indented(each, inner)}" for key, each in value.items())
+        return "{" + inner + ("," + inner).join(items) + margin + "}"
+    if isinstance(value, list | tuple) and not set(map(type, value)) <= {int, float}:
+        return "[" + inner + ("," + inner).join(_indented(each, inner) for each in value) + margin + "]"
+    return _compact(value)

@@ -15,7 +15,8 @@ from chart2model.models.outcomes import OutcomeSection
 from chart2model.models.predictors import UNBOUNDED, Category, Number
 from chart2model.models.regression.parameters import CoxParameters, FittedTerm, LogisticParameters
 from chart2model.models.target import Target
-from chart2model.records.section import Section, read_toml
+from chart2model.records.section import Section
+from chart2model.tables.documents import read_toml
 from chart2model.tables.labels import is_yes_or_no, label_key, matching_keys
 
 

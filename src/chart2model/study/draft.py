@@ -15,12 +15,12 @@ from chart2model.models import admission
 from chart2model.models.column import Column
 from chart2model.models.leakage import gives_away
 from chart2model.models.outcomes import MOST_LEVELS, is_measurement
-from chart2model.models.predictors import Category, Number, looks_like_codes, read_predictor
+from chart2model.models.predictors import Category, Number, read_predictor
 from chart2model.tables.labels import LONGEST_LABEL_SHOWN, is_yes_or_no, read_labels, read_outcome
-from chart2model.tables.numbers import read_numbers
+from chart2model.tables.numbers import looks_like_codes, read_numbers
 from chart2model.tables.read import read_table
 from chart2model.tables.settings import ReadSettings
-from chart2model.tables.table import Table
+from chart2model.tables.table import Table, fold
 
 OUTCOME_NAME = re.compile(r"(?i)outcome|death|died|dead|mortality|event|status|target|label|^y$|^case$|readmi|^day\d+$")
 FOLLOW_UP_NAME = re.compile(r"(?i)time$|^time|follow|^los$|length.of.stay|^days")
@@ -53,7 +53,7 @@ def init(
     method, outcome_lines, events = _describe_outcome(table, outcome, event, time, horizon)
     proposal = Proposal()
     for name in names:
-        if name != id_column and name.casefold() not in (outcome.casefold(), (time or "").casefold()):
+        if name != id_column and fold(name) not in (fold(outcome), fold(time or "")):
             _propose(table, name, events, proposal)
     id_line = f"id = {_text(id_column)}" if id_column else '# id = "..."'
     lines = [
@@ -127,18 +127,22 @@ def _describe_outcome(
 
 
 def _guess_outcome(table: Table, names: list[str]) -> str:
-    two_valued = {name: levels for name in names if len(levels := _levels(table, name)) == 2}
-    if not two_valued:
-        raise DataError(f"{table.source} has no column with just two values to be the outcome. Name it with --outcome.")
-    order = list(two_valued)
-    return max(
-        order, key=lambda name: (bool(OUTCOME_NAME.search(name)), is_yes_or_no(two_valued[name]), order.index(name))
-    )
+    """The last column of two values, preferring one that is named like an outcome, and then one of yes and no."""
+    for group in ([name for name in names if OUTCOME_NAME.search(name)], names):
+        two_valued = []
+        for name in reversed(group):
+            if len(levels := _levels(table, name)) == 2:
+                if is_yes_or_no(levels):
+                    return name
+                two_valued.append(name)
+        if two_valued:
+            return two_valued[0]
+    raise DataError(f"{table.source} has no column with just two values to be the outcome. Name it with --outcome.")
 
 
 def _levels(table: Table, name: str) -> list[str]:
     try:
-        return read_labels(table, name).levels if table.text(name).n_unique() < 50 else []
+        return read_labels(table, name).levels if table.column(name).n_unique() < 100 else []
     except DataError:
         return []
 
@@ -148,7 +152,7 @@ def _propose(table: Table, name: str, events: Floats, proposal: Proposal) -> Non
         codes = looks_like_codes(table, name)
         predictor, values = read_predictor(table, name, "category" if codes else None)
     except DataError as error:
-        proposal.passed_over[name] = _comment(str(error).partition(f'"{name}"')[2].strip(": "))
+        proposal.passed_over[name] = _comment(str(error).partition(f'"{name}"')[2].strip(": ") or str(error))
         return
     present = ~np.isnan(values)
     if reason := _reason_to_pass_over(predictor, values, present, events):
@@ -199,8 +203,9 @@ def _path_from(folder: Path, table: Path) -> str:
 
 
 def _text(value: object) -> str:
-    """JSON's strings and lists of strings are valid TOML."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    """JSON's strings and lists of strings are valid TOML, once what cannot be seen is spelled out."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(character if character.isprintable() else f"\\U{ord(character):08x}" for character in text)
 
 
 def _comment(text: str) -> str:

@@ -1,5 +1,6 @@
 """Finds the columns that a study names, and types them."""
 
+import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -88,8 +89,14 @@ class Reader:
     def _matching(self, pattern: str) -> list[str]:
         if pattern in self.known:
             return [pattern]
-        expression = re.compile(".*".join(map(re.escape, fold(pattern).split("*"))))
-        return [name for name, folded in self.known.items() if expression.fullmatch(folded)]
+        if "*" not in pattern:
+            return self._by_folded_name.get(fold(pattern), [])
+        expression = re.compile(fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", fold(pattern))))
+        return [name for name, folded in self.known.items() if expression.match(folded)]
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        return _by_fold(self.known)
 
     def _listed(self, key: str, patterns: Iterable[str]) -> frozenset[str]:
         """The predictors that some patterns match, as the study spells them."""
@@ -100,14 +107,12 @@ class Reader:
                     f'data.{key} names "{pattern}", which is not a column.{suggestion(pattern, self.known)}'
                 )
             matched.update(names)
-        if self._spelled_as_in_table:
-            return frozenset(matched)
-        folded = set(map(fold, matched))
-        return frozenset(name for name in self.names if fold(name) in folded)
+        return frozenset(matched).union(*(self._respelled.get(self.known[name], ()) for name in matched))
 
     @cached_property
-    def _spelled_as_in_table(self) -> bool:
-        return all(name in self.known for name in self.names)
+    def _respelled(self) -> dict[str, list[str]]:
+        """The predictors that the study spells otherwise than the table."""
+        return _by_fold(name for name in self.names if name not in self.known)
 
     def _expand(self, patterns: Sequence[str]) -> list[str]:
         """A pattern never takes in the outcome, nor a column that has a role in the design."""
@@ -140,3 +145,10 @@ class Reader:
             )
         seed = recipe.seed if "seed" in recipe.model_fields_set else self.study.validation.seed
         return recipe.model_copy(update={"predictors": names, "seed": seed})
+
+
+def _by_fold(names: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name in names:
+        found.setdefault(fold(name), []).append(name)
+    return found

@@ -1,50 +1,100 @@
 """Workbooks, read as text."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import IO
 
 import fastexcel
 import polars as pl
 
 from chart2model.errors import DataError, suggestion
-from chart2model.tables.header import ROWS_SEARCHED, expected_names_in, find_header, table_below_header
+from chart2model.tables.header import ROWS_SEARCHED, below_header, find_header, names_found
 from chart2model.tables.settings import ReadSettings, setting
+from chart2model.tables.shape import check_shape
 from chart2model.tables.table import Table
+
+LARGEST_UNPACKED = 2_000_000_000
+MOST_PACKING, ANY_PACKING = 100, 100_000_000  # its parts may unpack to so many times its size, or to this
+FILLED_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')  # beyond column Z
+ROW_NUMBER = re.compile(rb' r="[A-Z]{1,3}(\d+)"[^>/]*>')
 
 
 def read_workbook(source: str, data: bytes, settings: ReadSettings, expect: Sequence[str]) -> Table:
     try:
+        if data.startswith(b"PK"):
+            _check_archive(source, data)
         workbook = fastexcel.read_excel(data)
         grid = _grid(workbook, _choose_sheet(source, workbook, settings.sheet, expect))
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError) as error:
         raise DataError(f"{source} is damaged, locked by a password, or not a workbook. Save it again.") from error
-    position = find_header(grid.head(ROWS_SEARCHED).rows(), expect)
-    return table_below_header(source, grid.row(position), position + 1, grid.slice(position + 1), settings, None)
+    start, top = _top(grid)
+    position = find_header(top, names_found(top, expect))
+    body = Table.of(source, grid.slice(start + position + 1), settings, start + position + 2)
+    return below_header(top[position], replace(body, spells_numbers=True))
 
 
-def _choose_sheet(source: str, workbook: fastexcel.ExcelReader, chosen: str | None, expect: Sequence[str]) -> str:
+def _check_archive(source: str, data: bytes) -> None:
+    """A sheet is read as one rectangle, so a stray cell in its far corner would take all of the memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        most = min(LARGEST_UNPACKED, max(ANY_PACKING, MOST_PACKING * len(data)))
+        if sum(part.file_size for part in archive.infolist()) > most:
+            raise DataError(f"{source} unpacks to more than {most / 1e6:,.0f} MB. Save the table as CSV.")
+        for part in archive.infolist():
+            with archive.open(part) as file:
+                check_shape(source, *_extent(file), part.file_size)
+
+
+def _extent(file: IO[bytes]) -> tuple[int, int]:
+    """The last row that has a filled cell, and the last such column from Z on."""
+    rows, letters, carried = 0, {b"Z"}, b""
+    while block := file.read(2**20):
+        text, carried = carried + block, block[-200:]
+        letters.update(FILLED_CELL.findall(text))
+        last_rows = ROW_NUMBER.findall(text[-2000:]) or ROW_NUMBER.findall(text)  # rows are stored in order
+        rows = max(rows, *map(int, last_rows), 0)
+    last = max(letters, key=lambda name: (len(name), name))
+    return rows, sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
+
+
+def _choose_sheet(
+    source: str, workbook: fastexcel.ExcelReader, chosen: str | None, expect: Sequence[str]
+) -> fastexcel.ExcelSheet:
     if chosen is not None and chosen not in workbook.sheet_names:
         raise DataError(f'{source} has no sheet "{chosen}".{suggestion(chosen, workbook.sheet_names)}')
-    matches = {}
+    best: list[str] = []
+    best_match = (-1, False)
     for name in [chosen] if chosen else workbook.sheet_names:
-        sheet = workbook.load_sheet(name, header_row=None, n_rows=ROWS_SEARCHED, dtypes="string")
+        sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.height:
-            matches[name] = max(expected_names_in(row, expect) for row in sheet.to_polars().rows())
-    if not matches:
+            alone = chosen or len(workbook.sheet_names) == 1
+            match = (0 if alone else max(names_found(_top(sheet.to_polars())[1], expect)), sheet.visible == "visible")
+            if match > best_match:
+                best, best_match, best_sheet = [], match, sheet
+            best += [name] if match == best_match else []
+    if not best:
         raise DataError(f"{source} is empty.")
-    best = [name for name, count in matches.items() if count == max(matches.values())]
     if len(best) > 1:
         raise DataError(f"{source} has {len(best)} sheets that could be the table. {setting('sheet', *best)}")
-    return best[0]
+    return best_sheet
 
 
-def _grid(workbook: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
-    text = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    numbers = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+def _top(grid: pl.DataFrame) -> tuple[int, list[tuple[str | None, ...]]]:
+    """The first rows that may be the header, and the number of empty rows above them."""
+    start = grid.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0
+    return start, grid.slice(start, ROWS_SEARCHED).rows()
+
+
+def _grid(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    text = sheet.to_polars()
+    numbers = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     # As text, fastexcel rounds numbers to nine decimals. Those cells take their digits from the numeric reading.
-    return text.select(
-        pl.when(column.cast(pl.Float64, strict=False) != exact)
-        .then(exact.cast(pl.String))
-        .otherwise(column)
-        .alias(name)
-        for name, column, exact in zip(text.columns, text, numbers, strict=True)
-    )
+    return pl.DataFrame([_in_full(column, exact) for column, exact in zip(text, numbers, strict=True)])
+
+
+def _in_full(text: pl.Series, exact: pl.Series) -> pl.Series:
+    rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    return text.zip_with(~rounded, exact.cast(pl.String)) if rounded.any() else text

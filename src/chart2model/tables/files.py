@@ -1,6 +1,5 @@
 """Writes files whole or not at all."""
 
-import errno
 import os
 import signal
 import tempfile
@@ -16,7 +15,6 @@ from chart2model.tables.staging import EARLIER, PREFIX, clear_abandoned, locked,
 
 Content: TypeAlias = bytes | Callable[[IO[bytes]], object]  # or what writes them
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -47,7 +45,7 @@ def write_files(
     except OSError as error:
         if error.filename2:  # a move, one end of which is the user's file
             path = Path(error.filename2 if PREFIX in str(error.filename) else error.filename)
-        fix = "Free some space" if error.errno in NO_ROOM else "Check that it is yours and not open in another program"
+        fix = "Close any program that has it open" if isinstance(error, PermissionError) else "Free some space"
         raise UserError(f"Cannot write {path}: {error.strerror}. {fix}, or choose another place.") from error
     names = {path.name for path in (*staged, *gone)}
     for folder in {path.parent for path in staged}:

@@ -1,6 +1,7 @@
 """Columns of labels: categories, yes-or-no outcomes and identifiers."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -58,8 +59,12 @@ class Labels:
 
 def read_labels(table: Table, name: str, keep: Sequence[str] = ()) -> Labels:
     """Spellings that differ only in case or spacing are one level, as are Yes, TRUE and 1 in a yes-or-no column."""
-    cells = table.text(name, keep).alias("label")
-    frequencies = sorted(cells.drop_nulls().value_counts().rows(), key=lambda pair: (-pair[1], pair[0]))
+    distinct, counts = table.distinct(name)
+    cells, frequency = distinct.text(name, keep).to_list(), Counter[str]()
+    for cell, count in zip(cells, counts.to_list(), strict=True):
+        if cell is not None:
+            frequency[cell] += count
+    frequencies = sorted(frequency.items(), key=lambda pair: (-pair[1], pair[0]))
     spellings = [spelling for spelling, _ in frequencies]
     keys = matching_keys(spellings, is_yes_or_no(spellings))
     names: dict[str, str] = {}
@@ -70,9 +75,8 @@ def read_labels(table: Table, name: str, keep: Sequence[str] = ()) -> Labels:
     if is_yes_or_no(spellings) and len(set(map(label_key, spellings))) > len(names):
         names = {key: "yes" if key == "1" else "no" for key in names}
     order = {key: position for position, key in enumerate(sorted(names, key=lambda key: (-totals[key], key)))}
-    if not order:
-        return Labels([], np.full(len(cells), np.nan))
-    codes = cells.replace_strict(spellings, [order[key] for key in keys], return_dtype=pl.Float64)
+    code = {spelling: order[key] for spelling, key in zip(spellings, keys, strict=True)}
+    codes = table.spread(name, pl.Series(list(map(code.get, cells)), dtype=pl.Float64))
     return Labels([names[key] for key in order], codes.to_numpy())
 
 
@@ -120,9 +124,15 @@ def read_groups(table: Table, name: str, role: str) -> NDArray[np.intp]:
 
 def read_patients(table: Table, name: str) -> NDArray[np.intp]:
     """Codes for patients, numbered as they first appear. An id is exact text: 007 and 7 are two patients."""
-    ids = table.text(name)
+    column = table.column(name)
+    ids = column if column.dtype.is_integer() and not table.settings.missing else table.text(name)
     table.refuse(name, ids.is_null(), "no patient id", "Give every row its patient's id.")
-    rounded = ids.str.contains(r"^\d[.,]\d+[eE]\+\d+$") & ids.is_duplicated()
-    table.refuse(name, rounded, "an id that a spreadsheet has rounded", "Export the ids again, formatted as text.")
-    first_row = pl.DataFrame({"id": ids}).with_row_index().select(pl.col("index").min().over("id").rank("dense"))
-    return first_row.to_series().to_numpy().astype(np.intp) - 1
+    if ids.n_unique() == len(ids):
+        return np.arange(len(ids))
+    if ids.dtype == pl.String and (short := ids.str.contains(r"^\d(?:[.,]\d+)?[eE]\+\d+$")).any():
+        fix = "Export the ids again, formatted as text."
+        table.refuse(name, short & ids.is_duplicated(), "an id that a spreadsheet has rounded", fix)
+    places = ids.rank("dense").to_numpy() - 1
+    first_rows = np.full(places.max() + 1, len(ids))
+    np.minimum.at(first_rows, places, np.arange(len(ids)))
+    return first_rows.argsort().argsort()[places]

@@ -5,44 +5,78 @@ import polars as pl
 from numpy.typing import NDArray
 
 from chart2model.tables.settings import Decimal, setting
-from chart2model.tables.table import Table, without
+from chart2model.tables.table import MISSING_MARKS, Table, remembered, without
 
 LIMIT = r"^(?:<=?|>=?|≤|≥)\s*"
-NUMBER_LIKE = r"^(?:<=?|>=?|≤|≥)?\s*[-+−–]?[.,]?[0-9][0-9.,'’\s]*(?:[eE][-+]?\d+)?\s*%?$"
+NUMBER_LIKE = r"^(?:<=?|>=?|≤|≥)?\s*[-+−–]?[.,]?[0-9][0-9.,'’\s]*(?:[eE][-+]?[0-9]+)?\s*%?$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
 GROUPING_MARK = {".": ",", ",": "."}
 # Missing among numbers, though each could name a category. "None" is not here: among counts it may mean zero.
 NOT_A_VALUE = ("-", "--", "—", "?")
+LARGEST_NUMBER = 1e30  # beyond it lie other programs' codes for a missing value, which overflow every fitter
+FIRST_CELLS = 1000  # enough to tell most columns that are not plain numbers
 
 
 def read_numbers(table: Table, name: str) -> NDArray[np.float64]:
     """The column as floats, with NaN where a value is missing. Any other cell that is not a number is an error."""
-    column = table.column(name)
-    is_text = not (column.dtype.is_numeric() or column.dtype == pl.Boolean)
-    values = (column.cast(pl.String) if is_text else column).cast(pl.Float64, strict=False)
-    if is_text and (values.null_count() > column.null_count() or _dots_may_group(table)):
-        values = _parse(table, name)
-    table.refuse(name, values.is_infinite(), "an infinite value", "Correct the value, or leave the cell empty.")
-    codes = pl.Series(table.settings.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    values = plain_numbers(table, name)
+    if values is None or _dots_may_group(table, table.column(name)):
+        values = table.by_spelling(name, lambda own: _parse(own, name, table))
     numbers = values.to_numpy()
-    return np.where(np.isin(numbers, codes.to_numpy()), np.nan, numbers) if len(codes) else numbers
+    if (vast := (numbers > LARGEST_NUMBER) | (numbers < -LARGEST_NUMBER)).any():
+        problem = f"a value that is infinite, or beyond {LARGEST_NUMBER:g},"
+        table.refuse(name, pl.Series(vast), problem, "Correct the value, or leave the cell empty.")
+    if not table.settings.missing:
+        return numbers
+    codes = pl.Series(table.settings.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    return np.where(np.isin(numbers, codes.to_numpy()), np.nan, numbers)
 
 
+@remembered
+def plain_numbers(table: Table, name: str) -> pl.Series | None:
+    """The quick way: the column as floats, if every cell is missing or a number as a program would write it."""
+    column = table.column(name)
+    if column.dtype == pl.Boolean or (column.dtype.is_numeric() and column.dtype != pl.Float32):
+        return column.cast(pl.Float64)
+    cells = column.cast(pl.String)  # a short float too: widened as it stands, 1.2 would exceed 1.2
+    for part in (cells.head(FIRST_CELLS), cells) if len(cells) > FIRST_CELLS else (cells,):
+        values = part.cast(pl.Float64, strict=False)
+        if values.null_count() > part.null_count():
+            others = part.filter(values.is_null()).drop_nulls().unique()
+            if not all(cell.strip().lower() in (*MISSING_MARKS, *NOT_A_VALUE) for cell in others):
+                return None
+    return values
+
+
+@remembered
 def holds_numbers(table: Table, name: str) -> bool:
     """Whether at least half of a column's filled cells look like numbers."""
-    spellings = table.spellings(name)
-    cells = without(spellings["text"], NOT_A_VALUE)
-    numbers, others = (
-        int(spellings["count"].filter(cells.str.contains(NUMBER_LIKE) == wanted).sum()) for wanted in (True, False)
-    )
+    plain = plain_numbers(table, name)
+    if plain is not None and not table.settings.missing and table.column(name).dtype != pl.Boolean:
+        return bool(np.isfinite(plain.to_numpy()).any())
+    text, counts = table.spellings(name)
+    alike = without(text, NOT_A_VALUE).str.contains(NUMBER_LIKE)
+    numbers, others = int(counts.filter(alike).sum()), int(counts.filter(~alike).sum())
     return numbers > 0 and numbers >= others
 
 
-def _dots_may_group(table: Table) -> bool:
-    return table.settings.decimal == "," or table.separator not in (",", None)
+@remembered
+def looks_like_codes(table: Table, name: str) -> bool:
+    """Whether it holds only digits, and some have leading zeros."""
+    column, plain = table.column(name), plain_numbers(table, name)
+    if column.dtype.is_numeric() or (plain is not None and (np.modf(plain.head(FIRST_CELLS).to_numpy())[0] > 0).any()):
+        return False
+    cells = table.spellings(name)["text"]
+    return bool(cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all())
 
 
-def _parse(table: Table, name: str) -> pl.Series:
+def _dots_may_group(table: Table, column: pl.Series) -> bool:
+    if column.dtype.is_numeric() or (table.settings.decimal != "," and table.separator in (",", None)):
+        return False
+    return bool(column.cast(pl.String).str.contains(".", literal=True).any())
+
+
+def _parse(table: Table, name: str, whole: Table) -> pl.Series:
     cells = without(table.text(name), NOT_A_VALUE)
     table.refuse(
         name,
@@ -52,7 +86,10 @@ def _parse(table: Table, name: str) -> pl.Series:
         "--missing. If the column is a predictor that holds categories, list it in categorical = [...].",
     )
     digits = _bare_digits(cells)
-    decimal = _decimal_mark(table, name, digits)
+    decimal = _decimal_mark(table, name, digits, whole)
+    if decimal == "," and table.spells_numbers:
+        problem, fix = "a point that could be a decimal mark or could group thousands", "Store them all as numbers."
+        table.refuse(name, digits.str.contains(EITHER_MARK) & digits.str.contains(".", literal=True), problem, fix)
     table.refuse(
         name,
         ~digits.str.contains(_spelled_with(decimal)),
@@ -81,7 +118,13 @@ def _marks_in_evidence(digits: pl.Series) -> list[Decimal]:
     return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
 
 
-def _decimal_mark(table: Table, name: str, digits: pl.Series) -> Decimal:
+@remembered
+def _marks_anywhere(table: Table) -> list[Decimal]:
+    top = table.cells.head(FIRST_CELLS).select(pl.col(pl.String))
+    return _marks_in_evidence(pl.concat(top.get_columns()).unique().str.strip_chars()) if top.width else []
+
+
+def _decimal_mark(table: Table, name: str, digits: pl.Series, whole: Table) -> Decimal:
     if table.settings.decimal:
         return table.settings.decimal
     if own := _marks_in_evidence(digits):
@@ -89,11 +132,7 @@ def _decimal_mark(table: Table, name: str, digits: pl.Series) -> Decimal:
     doubtful = digits.str.contains(EITHER_MARK)
     if not doubtful.any():
         return "."
-    elsewhere = {
-        mark
-        for column in table.cells.head(1000).select(pl.col(pl.String))
-        for mark in _marks_in_evidence(column.str.strip_chars())
-    }
+    elsewhere = _marks_anywhere(whole)
     written = {mark for mark in ".," if digits.filter(doubtful).str.contains(mark, literal=True).any()}
     if written == {"."} and "," not in elsewhere and ("." in elsewhere or table.separator != ";"):
         return "."

@@ -7,9 +7,8 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TextIO, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 import charset_normalizer
 import polars as pl
@@ -17,7 +16,10 @@ import polars as pl
 from chart2model.errors import DataError
 from chart2model.tables import statistical
 from chart2model.tables.delimited import read_delimited, stream_delimited
+from chart2model.tables.frames import from_frame, parquet_parts, read_parquet
+from chart2model.tables.header import refuse_totals
 from chart2model.tables.settings import ReadSettings
+from chart2model.tables.shape import LONGEST_ROW, check_row_length
 from chart2model.tables.table import Table
 
 if TYPE_CHECKING:
@@ -28,8 +30,10 @@ Data: TypeAlias = "str | Path | Table | pl.DataFrame | pandas.DataFrame"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 PART_SIZE = 2**22
-SAS_PART_ROWS = 1_000_000
 PARQUET_PART_SIZE = 2**25  # larger, since each part decodes its row group afresh
+MEGABYTE = 1_000_000
+LARGEST_FILE = 8000 * MEGABYTE  # of those that are read whole
+MOST_PACKING, ANY_PACKING = 500, 100 * MEGABYTE  # gzip may shrink a file so many times, or a file of this size at will
 
 
 def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Table:
@@ -37,82 +41,118 @@ def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequenc
     if isinstance(data, Table):
         return data
     settings = settings or ReadSettings()
-    if isinstance(data, str | Path):
-        table = _read_file(Path(data), settings, expect)
-        with Path(data).open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256")
-    else:
-        table = _from_frame("The data", data if isinstance(data, pl.DataFrame) else _from_pandas(data), settings)
-        digest = hashlib.sha256(table.cells.hash_rows().to_numpy().tobytes())
+    table = _read_file(Path(data), settings, expect) if isinstance(data, str | Path) else from_frame(data, settings)
     if not len(table):
         raise DataError(f"{table.source} has no rows of data.")
-    return replace(table, sha256=digest.hexdigest())
+    refuse_totals(table)
+    return table
 
 
 def read_in_parts(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Iterator[Table]:
     """As `read_table`, for tables that need not fit in memory. The parts have no fingerprint."""
     settings = settings or ReadSettings()
     path = Path(data) if isinstance(data, str | Path) else None
-    if path and format_of(path) == ".sas7bdat":
-        yield from _numbered(path.name, _sas_parts(path), settings)
-        return
-    if path is None or not path.is_file() or format_of(path) in (*WORKBOOKS, *statistical.READERS):
+    if path is None or not path.is_file() or not _comes_in_parts(path):
         yield read_table(data, settings, expect)
-        return
+    elif format_of(path) == ".sas7bdat":
+        yield from _numbered(path.name, statistical.sas_parts(path), settings)
+    elif format_of(path) in PARQUET:
+        yield from _numbered(path.name, parquet_parts(path, PARQUET_PART_SIZE), settings)
+    elif format_of(path) in JSON_LINES:
+        from chart2model.tables.json_lines import json_lines_in_parts
+
+        for table in _numbered(path.name, json_lines_in_parts(path.name, text_in_parts(path)), settings):
+            yield replace(table, spells_numbers=True)
+    else:
+        yield from stream_delimited(path.name, text_in_parts(path), settings, expect)
+
+
+def _comes_in_parts(path: Path) -> bool:
+    suffix = format_of(path)
+    if suffix in (*WORKBOOKS, *statistical.READERS) or (suffix in PARQUET and _is_packed(path)):
+        return suffix == ".sas7bdat" and not _is_packed(path)
     with _opened(path) as file:
         top = file.read(PART_SIZE)
-        file.seek(0)
-        if len(top) < PART_SIZE or path.name.lower().endswith(".parquet.gz"):
-            yield read_table(data, settings, expect)
-        elif format_of(path) in PARQUET:
-            yield from _numbered(path.name, _parquet_parts(path), settings)
+    return len(top) == PART_SIZE and not (suffix in JSON_LINES and top[:100].lstrip().startswith(b"["))
+
+
+def _numbered(source: str, frames: Iterable[pl.DataFrame], settings: ReadSettings) -> Iterator[Table]:
+    done = 0
+    for frame in frames:
+        yield Table.of(source, frame, settings, done + 1)
+        done += frame.height
+
+
+def _read_file(path: Path, settings: ReadSettings, expect: Sequence[str]) -> Table:
+    suffix, data = format_of(path), read_bytes(path)
+    with _opened(path, unpack=False) if _is_packed(path) else io.BytesIO(data) as file:
+        digest = hashlib.sha256(file.read()).hexdigest()
+    if suffix in WORKBOOKS:
+        from chart2model.tables.excel import read_workbook
+
+        table = read_workbook(path.name, data, settings, expect)
+    elif suffix in statistical.READERS:
+        table = Table.of(path.name, statistical.read_statistical(path.name, suffix, io.BytesIO(data)), settings)
+    elif suffix in PARQUET:
+        table = Table.of(path.name, read_parquet(path.name, data), settings)
+    else:
+        text = str(_decoded(path, data))
+        del data
+        if not text or text.isspace():
+            raise DataError(f"{path.name} is empty.")
+        if suffix in JSON_LINES:
+            from chart2model.tables.json_lines import read_json_lines
+
+            table = replace(Table.of(path.name, read_json_lines(path.name, text), settings), spells_numbers=True)
         else:
-            text = _as_text(path, file)
-            if format_of(path) in JSON_LINES:
-                frames = (_read_json_lines(path.name, part) for part in _parts(text) if not part.isspace())
-                yield from _numbered(path.name, frames, settings)
-            else:
-                yield from stream_delimited(path.name, text, PART_SIZE, settings, expect)
+            table = read_delimited(path.name, text, settings, expect)
+    return replace(table, sha256=digest)
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path, most: int = LARGEST_FILE) -> bytes:
+    """A file's contents, unpacked. More than `most` bytes are refused, without being held."""
+    with _opened(path) as file:
+        if _is_packed(path):
+            most = min(most, max(ANY_PACKING, MOST_PACKING * path.stat().st_size))
+        if not _is_packed(path) and path.is_file():
+            data = file.read() if path.stat().st_size <= most else None
+        elif len(data := file.read(min(most, ANY_PACKING) + 1)) > min(most, ANY_PACKING):
+            data = _rest(file, data, most)
+    if data is None:
+        verb = "unpacks to" if _is_packed(path) else "has"
+        raise DataError(f"{path.name} {verb} more than {most / MEGABYTE:,.0f} MB, the limit for it. Check the file.")
+    return data
+
+
+def _rest(file: IO[bytes], start: bytes, most: int) -> bytes | None:
+    if not file.seekable():
+        return data if len(data := start + file.read(most + 1 - len(start))) <= most else None
+    file.seek(most)
+    if file.read(1):
+        return None
+    file.seek(0)
+    return file.read()
+
+
+def read_text(path: Path, most: int = LARGEST_FILE) -> str:
+    return str(_decoded(path, read_bytes(path, most)))
 
 
 def text_in_parts(path: Path) -> Iterator[str]:
     """A file's text, some whole lines at a time."""
     with _opened(path) as file:
-        yield from _parts(_as_text(path, file))
-
-
-def _parts(text: TextIO) -> Iterator[str]:
-    return iter(lambda: text.read(PART_SIZE) + text.readline(), "")
-
-
-def _as_text(path: Path, file: IO[bytes]) -> TextIO:
-    """Its start tells the encoding: whole lines of it, and in UTF-16 whole characters."""
-    top = file.read(PART_SIZE)
-    file.seek(0)
-    whole = top if b"\0" in top[:4] else top[: top.rfind(b"\n") + 1]
-    return io.TextIOWrapper(file, _decoded(path, whole).encoding.replace("utf_8", "utf_8_sig"), newline="")
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            yield cast(IO[bytes], file)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"{path.name} is cut short, or is not a gzip file. Copy it again.") from error
-    except OSError as error:
-        raise DataError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError:
-        raise DataError(f"{path.name} does not keep to the encoding that it starts in. Save it as UTF-8.") from None
-
-
-def read_bytes(path: Path) -> bytes:
-    with _opened(path) as file:
-        return file.read()
-
-
-def read_text(path: Path) -> str:
-    return str(_decoded(path, read_bytes(path)))
+        top = file.read(PART_SIZE)
+        file.seek(0)
+        # Its start tells the encoding: whole lines of it, and in UTF-16 whole characters.
+        whole = top if b"\0" in top[:4] else top[: top.rfind(b"\n") + 1]
+        text = io.TextIOWrapper(file, _decoded(path, whole).encoding.replace("utf_8", "utf_8_sig"), newline="")
+        while part := text.read(PART_SIZE):
+            check_row_length(path.name, len(rest := text.readline(LONGEST_ROW + 1)))
+            yield part + rest
 
 
 def _decoded(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
@@ -125,90 +165,18 @@ def _decoded(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
     return match
 
 
-def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _read_file(path: Path, settings: ReadSettings, expect: Sequence[str]) -> Table:
-    suffix = format_of(path)
-    if suffix in WORKBOOKS:
-        from chart2model.tables.excel import read_workbook
-
-        return read_workbook(path.name, read_bytes(path), settings, expect)
-    if suffix in statistical.READERS:
-        return _from_frame(path.name, statistical.read_statistical(path), settings)
-    if suffix in PARQUET:
-        with _as_parquet(path):
-            return _from_frame(path.name, pl.read_parquet(io.BytesIO(read_bytes(path))), settings)
-    text = read_text(path)
-    if not text or text.isspace():
-        raise DataError(f"{path.name} is empty.")
-    if suffix in JSON_LINES:
-        return _from_frame(path.name, _read_json_lines(path.name, text), settings)
-    return read_delimited(path.name, text, settings, expect)
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
 
 
 @contextmanager
-def _as_parquet(path: Path) -> Iterator[None]:
+def _opened(path: Path, unpack: bool = True) -> Iterator[IO[bytes]]:
     try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        raise DataError(f"{path.name} is damaged, or is not a Parquet file. Export it again.") from error
-
-
-def _parquet_parts(path: Path) -> Iterator[pl.DataFrame]:
-    with _as_parquet(path):
-        whole, done, rows = pl.scan_parquet(path, glob=False), 0, 100
-        while (part := whole.slice(done, rows).collect()).height:
-            yield part
-            done += part.height
-            rows = max(int(PARQUET_PART_SIZE * part.height / max(part.estimated_size(), 1)), 1)
-
-
-def _sas_parts(path: Path) -> Iterator[pl.DataFrame]:
-    for done in count(0, SAS_PART_ROWS):
-        part = statistical.read_statistical(path, row_offset=done, row_limit=SAS_PART_ROWS)
-        if part.height or not done:
-            yield part
-        if part.height < SAS_PART_ROWS:
-            return
-
-
-def _numbered(source: str, frames: Iterable[pl.DataFrame], settings: ReadSettings) -> Iterator[Table]:
-    done = 0
-    for frame in frames:
-        table = _from_frame(source, frame, settings)
-        yield replace(table, row_numbers=table.row_numbers + done)
-        done += frame.height
-
-
-def _read_json_lines(source: str, text: str) -> pl.DataFrame:
-    try:
-        read = pl.read_json if text[:100].lstrip().startswith("[") else pl.read_ndjson
-        return read(io.BytesIO(text.encode()), infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        # polars' own message quotes the line.
-        raise DataError(f"{source} is not JSON Lines. Each line must hold one whole JSON object.") from None
-
-
-def _from_frame(source: str, frame: pl.DataFrame, settings: ReadSettings) -> Table:
-    names = [name.strip() for name in frame.columns]
-    return Table(source, names, frame, pl.int_range(1, frame.height + 1, eager=True), settings)
-
-
-def _from_pandas(frame: "pandas.DataFrame") -> pl.DataFrame:
-    """Column by column, which needs no pyarrow and accepts columns of mixed types."""
-    if not hasattr(frame, "isna"):
-        raise DataError(f"Expected a path, or a polars or pandas data frame, and got a {type(frame).__name__}.")
-    columns = []
-    for name, column in frame.items():
-        if column.dtype.kind in "fiub" and column.to_numpy().dtype.kind != "O" and not column.hasnans:
-            columns.append(pl.Series(str(name), column.to_numpy()))
-        else:
-            cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-            text = [
-                str(cell).removesuffix(".0" if isinstance(cell, float) else "") if not absent else None
-                for cell, absent in cells
-            ]
-            columns.append(pl.Series(str(name), text, pl.String))
-    return pl.DataFrame(columns)
+        with (gzip.open if unpack and _is_packed(path) else open)(path, "rb") as file:
+            yield cast(IO[bytes], file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DataError(f"{path.name} is cut short, or is not a gzip file. Copy it again.") from error
+    except OSError as error:
+        raise DataError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError:
+        raise DataError(f"{path.name} does not keep to the encoding that it starts in. Save it as UTF-8.") from None

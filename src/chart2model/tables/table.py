@@ -1,8 +1,11 @@
 """A table whose cells are not yet typed, and that knows where each of its rows came from."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import polars as pl
 
@@ -10,6 +13,9 @@ from chart2model.errors import DataError, counted, suggestion
 from chart2model.tables.settings import ReadSettings
 
 MISSING_MARKS = ("", ".", "na", "n/a", "#n/a", "nan", "null", "#null!", "<na>", "\\n")
+
+Asked = ParamSpec("Asked")
+Answer = TypeVar("Answer")
 
 
 def fold(name: str) -> str:
@@ -20,9 +26,27 @@ def fold(name: str) -> str:
 
 def without(cells: pl.Series, marks: Collection[str]) -> pl.Series:
     """With null in place of each mark, in any case."""
-    short = cells.filter(cells.str.len_chars() <= max(map(len, marks), default=0)).drop_nulls().unique()
-    found = short.filter(short.str.to_lowercase().is_in(list(marks)))
-    return cells.set(cells.is_in(found.to_list()).fill_null(False), None) if len(found) else cells
+    found = cells.str.contains(_any_of(frozenset(marks)))
+    return cells.set(found.fill_null(False), None) if marks and found.any() else cells
+
+
+@lru_cache
+def _any_of(marks: frozenset[str]) -> str:
+    """A code such as -99 is also written -99.0."""
+    each = (pl.escape_regex(mark) + (r"(?:[.,]0+)?" if mark.lstrip("-").isdecimal() else "") for mark in marks)
+    return f"(?i)^(?:{'|'.join(each)})$"
+
+
+def remembered(ask: Callable[Concatenate["Table", Asked], Answer]) -> Callable[Concatenate["Table", Asked], Answer]:
+    """Works an answer out once for each table, and keeps it as long as the table."""
+
+    @wraps(ask)
+    def answer(table: "Table", /, *given: Asked.args, **named: Asked.kwargs) -> Answer:
+        if (key := (ask, *given, *named.items())) not in table.answers:
+            table.answers[key] = ask(table, *given, **named)
+        return table.answers[key]
+
+    return answer
 
 
 @dataclass(frozen=True)
@@ -42,6 +66,13 @@ class Table:
     settings: ReadSettings
     separator: str | None = None
     sha256: str = ""
+    spells_numbers: bool = False  # some of its text was stored as numbers, and so has a decimal point
+    answers: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, source: str, frame: pl.DataFrame, settings: ReadSettings, first_row: int = 1) -> "Table":
+        numbers = pl.int_range(first_row, first_row + frame.height, eager=True)
+        return cls(source, [name.strip() for name in frame.columns], frame, numbers, settings)
 
     @property
     def origin(self) -> Origin:
@@ -63,11 +94,9 @@ class Table:
         first, *others = (self.cells.to_series(position) for position in positions)
         if not all(first.equals(other) for other in others):
             raise DataError(f'{self.source} has {len(positions)} different columns called "{name}". Rename them.')
-        if first.dtype.is_nested() or first.dtype in (pl.Binary, pl.Object, pl.Duration):
-            raise DataError(
-                f'{self.source}, column "{name}" holds {first.dtype.base_type()}. Save it as numbers or text.'
-            )
-        return first.alias(name)
+        if (kind := first.dtype).is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
+            raise DataError(f'{self.source}, column "{name}" holds {kind.base_type()}. Save it as numbers or text.')
+        return first.alias("" if name == "*" or name.startswith("^") else name)  # which polars reads as patterns
 
     def text(self, name: str, keep: Sequence[str] = ()) -> pl.Series:
         """Trimmed text, null where a cell is empty or holds a missing-value mark that is not in `keep`."""
@@ -78,18 +107,34 @@ class Table:
         marks = {*MISSING_MARKS, *map(fold, self.settings.missing)} - set(map(fold, keep))
         return without(cells, marks)
 
-    def spellings(self, name: str) -> pl.DataFrame:
-        """Each distinct filled cell, as `text`, with its `count`: quicker to question than the whole column."""
-        counts = self.column(name).alias("text").value_counts()
-        distinct = replace(self, names=[name], cells=counts.select("text"))
-        return counts.with_columns(text=distinct.text(name)).drop_nulls()
+    @remembered
+    def distinct(self, name: str) -> tuple["Table", pl.Series]:
+        """A table of the column's distinct cells, and their counts: quicker to question than the whole column."""
+        cells, counts = self.column(name).alias("cell").value_counts()
+        return replace(self, names=[name], cells=cells.to_frame(), row_numbers=self.row_numbers[: len(cells)]), counts
 
-    def share_matching(self, name: str, pattern: str) -> float:
-        """Of the filled cells."""
-        spellings = self.spellings(name)
-        return int(spellings.filter(pl.col("text").str.contains(pattern))["count"].sum()) / max(
-            int(spellings["count"].sum()), 1
-        )
+    def spread(self, name: str, values: pl.Series) -> pl.Series:
+        """From a value for each distinct cell to one for each row. A null cell stays null."""
+        column, cells = self.column(name), self.distinct(name)[0].column(name)
+        values, cells = values.filter(cells.is_not_null()), cells.drop_nulls()
+        if column.dtype == pl.String and len(cells) < 2**16:
+            return values.gather(column.cast(pl.Enum(cells)).to_physical()).alias(name)
+        return column.replace_strict(cells, values, default=None, return_dtype=values.dtype)
+
+    def by_spelling(self, name: str, read: Callable[["Table"], pl.Series]) -> pl.Series:
+        """What `read` gives for this table, worked out once for each distinct cell."""
+        try:
+            return self.spread(name, read(self.distinct(name)[0]))
+        except DataError:
+            return read(self)  # so that the error counts and numbers the rows
+
+    @remembered
+    def spellings(self, name: str) -> pl.DataFrame:
+        """Each distinct filled cell, as `text`, with its `count`."""
+        distinct, counts = self.distinct(name)
+        text = distinct.text(name)
+        spellings = pl.DataFrame([text.alias("text"), counts])
+        return spellings.drop_nulls() if text.has_nulls() else spellings
 
     def filter(self, keep: pl.Series) -> "Table":
         return replace(self, cells=self.cells.filter(keep), row_numbers=self.row_numbers.filter(keep))
@@ -104,5 +149,11 @@ class Table:
             )
 
     def _positions(self, name: str) -> list[int]:
-        exact = [position for position, own in enumerate(self.names) if own == name]
-        return exact or [position for position, own in enumerate(self.names) if fold(own) == fold(name)]
+        return self._places(str).get(name) or self._places(fold).get(fold(name), [])
+
+    @remembered
+    def _places(self, form: Callable[[str], str]) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for position, name in enumerate(self.names):
+            places[form(name)].append(position)
+        return places
