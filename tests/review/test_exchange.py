@@ -10,8 +10,9 @@ from review.studies import edit, filled
 from support import shared
 
 from chart2model.errors import UserError
-from chart2model.review.exchange import outgoing, take_in
+from chart2model.review.exchange import outgoing
 from chart2model.review.gold import GoldStandard
+from chart2model.review.intake import take_in
 from chart2model.review.quality import Status
 from chart2model.review.sheets import read_sheet
 from chart2model.review.tasks import notes_of
@@ -81,7 +82,8 @@ def test_redcap_records_come_back_as_codes_or_labels(study, store, as_labels):
     assert dictionary[:, 0].to_list() == sheet.columns[:-1]
     assert "&lt;b&gt;CT&lt;/b&gt;" in dictionary["Field Note"]
     sheet[0, "chart_review_complete"] = "Incomplete" if as_labels else "0"
-    headings = dict(dictionary.select(pl.nth(0, 4)).rows()) | {"chart_review_complete": "Complete?"}
+    headings = dict(dictionary.select(pl.nth(0, 4)).rows())
+    headings |= {"record_id": "Record ID", "chart_review_complete": "Complete?"}
     sheet.rename(headings if as_labels else {}).write_csv(path, include_bom=True)
     assert import_review(study, path) == {"added": 65, "replaced": 0, "unchanged": 0, "unfinished": 1}
     assert GoldStandard.of(store).counts()["not a case"] >= 59
@@ -115,7 +117,7 @@ def test_label_studio_answers_keep_their_evidence(study, store):
     ] == "Fluids"
 
 
-@pytest.mark.parametrize("text", ["{", "{}1", '[{"id": 1}]', '"text"', '[{"data": {}, "annotations": [3]}]'])
+@pytest.mark.parametrize("text", ["{}", '[{"id": 1}]', '"text"', '[{"data": {}, "annotations": [3]}]'])
 def test_other_json_is_refused(cli, study, store, text):
     Path("other.json").write_text(text)
     status, _, error = cli("review", "import", study, "other.json")
@@ -190,3 +192,11 @@ def test_a_question_stays_text_in_other_tools(study, store):
     assert (label[0], "<" in label, html.unescape(label)) == ("&", False, question)
     headers = [each.get("value") for each in ElementTree.parse(export_review(study, study.parent / "t.json")[1]).iter()]
     assert question.replace("$", "$\N{WORD JOINER}") in headers
+
+
+def test_a_list_with_no_record_ids_is_matched_by_patient_and_date(study, store):
+    _, sheet = filled(study)
+    day = pl.col("index_date").str.to_date().dt.strftime("%d %b %Y")
+    rows = sheet.select("patient_id", day, "pain", "enzymes", "imaging").unique()
+    rows.rename({"patient_id": "Patient ID"}).write_csv(path := study.parent / "list.csv", separator=";")
+    assert import_review(study, path)["added"] == 60

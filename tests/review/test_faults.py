@@ -1,5 +1,6 @@
 """Two commands at once, a kill and a full disk leave the store whole, and the next run succeeds."""
 
+import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import pytest
 from review.studies import edit, filled
 
 from chart2model import UserError, export_review, import_review, review_status, run, sample_charts
-from chart2model.review import exchange, store
+from chart2model.review import exchange, label_studio, store
 from chart2model.study import review_sample
 from chart2model.study.review import back_up_review
 
@@ -89,6 +90,15 @@ def test_a_store_that_stays_busy_says_so(study, monkeypatch):
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(UserError, match="Another command or program"):
             export_review(study, study.parent / "charts.csv")
+
+
+def test_an_export_that_is_too_large_or_too_deep_is_refused(study, store):
+    (path := study.parent / "export.json").write_text("[" * 10_000)
+    with pytest.raises(UserError, match="nested"):
+        import_review(study, path)
+    os.truncate(path, label_studio.LARGEST_EXPORT + 1)
+    with pytest.raises(UserError, match="1,000 MB"):
+        import_review(study, path)
 
 
 @pytest.mark.parametrize("name", ["many.csv", "many.json"])

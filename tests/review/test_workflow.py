@@ -153,6 +153,26 @@ def test_sign_ins_expire_and_attempts_are_limited(store, monkeypatch):
     assert (accounts.signed_in(store, token), tasks.own_tasks(store, ANN)) == (None, [])
 
 
+def test_the_versions_that_stored_answers_name_never_change(tmp_path):
+    """Were they worked out in another way, every stored answer would seem outdated."""
+    files = {
+        "patients.csv": "patient_id,birth_date,sex\n1,1960-01-01,F",
+        "events.csv": "patient_id,date,system,code,value,unit\n1,2020-01-01,LOINC,3040-3,70,U/L",
+        "notes.csv": "note_id,patient_id,date,text\nn,1,2020-01-02,Pain.",
+    }
+    (records := tmp_path / "records").mkdir()
+    for name, text in files.items():
+        (records / name).write_text(text)
+    review = {"store": str(tmp_path / "store.sqlite"), "terms": "pain"}
+    study = {"data": {"records": str(records)}, "cohort": {"entry": {"codes": "LOINC:3040-3"}}, "review": review}
+    sample_charts(study, 1)
+    with current_store(study) as store:
+        assert (store.form.version, store.value("SELECT version FROM charts")) == (
+            "v1bfd6db4c4",
+            "4176c5693b42c5568eca3921",
+        )
+
+
 def test_the_first_version_of_the_store_opens_and_a_newer_one_is_refused(tmp_path):
     path = tmp_path / "old.sqlite"
     with closing(sqlite3.connect(path)) as old:

@@ -15,8 +15,10 @@ from chart2model.review.form import LONGEST_QUOTE, Answer, Form
 from chart2model.review.sheets import FLAGS
 from chart2model.review.store import Store
 from chart2model.review.tasks import notes_of
-from chart2model.tables.read import read_text
+from chart2model.tables.documents import read_json
+from chart2model.tables.read import MEGABYTE
 
+LARGEST_EXPORT = 1000 * MEGABYTE
 Notes = Sequence[dict[str, Any]]
 KEEP_SPACES = "[class*=richtext] { white-space: pre-wrap; }"  # or the tables in a note lose their columns
 
@@ -67,8 +69,8 @@ def interface(form: Form) -> bytes:
 def read_export(store: Store, path: Path, reviewer: str | None) -> tuple[list[Returned], int]:
     """The reviews, and the number of tasks that have none. `reviewer` names a file's only annotator."""
     found, unanswered, where = [], 0, path.name
+    exported = read_json(path, LARGEST_EXPORT)
     try:
-        exported = json.loads(read_text(path))
         exported = [exported] if isinstance(exported, dict) else exported
         refuse_too_many(len(exported), path.name)
         for place, task in enumerate(exported, 1):
@@ -82,7 +84,7 @@ def read_export(store: Store, path: Path, reviewer: str | None) -> tuple[list[Re
                 by = each["completed_by"]
                 name = f"Label Studio {int(by['id'] if isinstance(by, dict) else by)}"
                 found.append(Returned(where, **about, reviewer=name, answer=_answer(each["result"], notes, where)))
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         raise DataError(
             f"{where} is not as Label Studio exports our tasks and interface. Export as JSON, and not JSON-MIN. "
             "Nothing was imported."
@@ -118,7 +120,12 @@ def _place(notes: Notes, span: dict[str, Any]) -> dict[str, Any]:
     quote = (span.get("text") or text[span["start"] : span["end"]])[:LONGEST_QUOTE]
     words = re.compile(r"(?:\s|\\n)+".join(map(re.escape, quote.replace("\\n", " ").split())) or "(?!)")
     places = [
-        (abs(start + found.start() - span.get("start", 0)), note["note_id"], found.start(), found[0][:LONGEST_QUOTE])
+        (
+            abs(start + found.start() - int(span.get("start", 0))),
+            note["note_id"],
+            found.start(),
+            found[0][:LONGEST_QUOTE],
+        )
         for note, start in zip(notes, starts, strict=True)
         for found in words.finditer(note["text"])
     ]

@@ -4,6 +4,7 @@ import html
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from chart2model.records import cells
 from chart2model.review.exchange import CHOICE_OF, Returned, chart_number, refuse_too_many
 from chart2model.review.form import Answer, Form
 from chart2model.tables.labels import label_key
-from chart2model.tables.table import Table
+from chart2model.tables.table import Table, fold
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ def redcap_dictionary(form: Form) -> pl.DataFrame:
 def read_sheet(table: Table, form: Form, reviewer: str | None) -> tuple[list[Returned], int]:
     """The finished reviews, and the number of rows that were not. REDCap's may hold codes or labels."""
     refuse_too_many(len(table), table.source)
+    table = _with_our_names(table, [*ABOUT, *form.names])
     if not (table.has("record_id") or table.has("patient_id")):
         raise DataError(f"{table.source} has neither record_id nor patient_id. Start from: chart2model review export")
     items = {}
@@ -103,17 +105,24 @@ def read_sheet(table: Table, form: Form, reviewer: str | None) -> tuple[list[Ret
     finished = [row for row in answers if complete[row] is not False]
     if unmarked := len(answers) - len(finished):
         log.warning(f"Passed over {counted(unmarked, 'answered row')} that REDCap does not mark as complete.")
-    # A spreadsheet may have rewritten the dates, so they are read only where no record_id says which chart is meant.
-    dated = [row for row in finished if about["index_date"][row] and not chart_number(about["record_id"][row])]
-    if dated:
-        days = cells.dates(table.filter(pl.int_range(len(table), eager=True).is_in(dated)), "index_date")
-        for row, day in zip(dated, days.cast(pl.String), strict=True):
-            about["index_date"][row] = day
+    # A spreadsheet may have rewritten ids and dates, so they are read strictly only where there is no record_id.
+    keyed = [row for row in finished if not chart_number(about["record_id"][row])]
+    rows = table.filter(pl.int_range(len(table), eager=True).is_in(keyed))
+    for name, read in (("patient_id", cells.ids), ("index_date", cells.dates)):
+        if keyed and table.has(name):
+            for row, cell in zip(keyed, read(rows, name).cast(pl.String), strict=True):
+                about[name][row] = cell
     found, numbers = [], table.row_numbers.to_list()
     for row in finished:
         where, own = f"{table.source}, row {numbers[row]}", {name: each[row] for name, each in about.items()}
         found.append(Returned(where, **own, answer=Answer.parse(answers[row], where)))
     return found, len(table) - len(found)
+
+
+def _with_our_names(table: Table, names: Sequence[str]) -> Table:
+    """People write "Record ID" for record_id."""
+    ours = {name.replace("_", " "): name for name in names if not table.has(name)}
+    return replace(table, names=[ours.get(fold(name), name) for name in table.names])
 
 
 def _cells(table: Table, headings: Sequence[str]) -> list[str | None]:

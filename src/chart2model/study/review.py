@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from chart2model.errors import DataError, UserError
-from chart2model.review import accounts, changes, exchange, label_studio, sheets
+from chart2model.review import accounts, changes, exchange, intake, label_studio, sheets
 from chart2model.review.frame import follow_cohort
 from chart2model.review.gold import GoldStandard
 from chart2model.review.quality import Status
@@ -115,9 +115,9 @@ def import_review(
         if format_of(path) == ".json":
             returned, unanswered = label_studio.read_export(store, path, reviewer)
         else:
-            table = read_table(path, settings, ["record_id", "patient_id"])
+            table = read_table(path, settings, ["record_id", "patient_id", "record id", "patient id"])
             returned, unanswered = sheets.read_sheet(table, store.form, reviewer)
-        counts = exchange.take_in(store, returned, replace)
+        counts = intake.take_in(store, returned, replace)
     return counts | {"unfinished": counts["unfinished"] + unanswered}
 
 

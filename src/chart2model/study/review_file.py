@@ -18,11 +18,11 @@ from chart2model.features.tailoring import Tailoring
 from chart2model.models.rule import SIGNS
 from chart2model.planning.settings import PlanSection
 from chart2model.records.opening import Where, open_records
-from chart2model.records.section import read_toml
 from chart2model.records.store import Records
 from chart2model.review.settings import ReviewSection
 from chart2model.study.records_file import RecordsStudy, load_records_study, names_records
 from chart2model.study.records_rules import with_rule_features
+from chart2model.tables.documents import read_toml
 
 StudySource = str | Path | Mapping[str, Any]
 SUFFIX = ".review.sqlite"
