@@ -34,7 +34,7 @@ def timeline(
         protect_inputs(path, notes, lexicon)
     check_writable(out.parent)
     timelines = timeline(notes, lexicon=lexicon, workers=workers, settings=ReadSettings(date_order=date_order))
-    write_timelines(timelines, out, pages)
+    write_timelines(timelines, out, pages, workers)
     sizes = Counter(patient.cad_course for patient in timelines.patients)
     if json:
         paths = {name: str(path) for name, path in files._asdict().items()}

@@ -25,19 +25,21 @@ SIGNS = {
 RTF_CONTROL = re.compile(r"\\[a-z]{1,20}-?\d{0,6} ?|[{}]")
 
 
-def without_markup(texts: Sequence[str]) -> list[str]:
+def without_markup(texts: Sequence[str]) -> Sequence[str]:
     """An entity leaves its character, since "&lt;" changes what a value means.
 
     >>> without_markup(["<b>LDL</b> &lt;70"])
     ['   LDL        <70']
     """
+    joined = "".join(texts)
     marked = {
         row
         for first, signs in SIGNS.items()
+        if first in joined
         for row, text in enumerate(texts)
         if first in text and any(sign in text for sign in signs)
     }
-    return [_plain(text) if row in marked else text for row, text in enumerate(texts)]
+    return [_plain(text) if row in marked else text for row, text in enumerate(texts)] if marked else texts
 
 
 def _plain(text: str) -> str:

@@ -1,19 +1,21 @@
 """Fits a tagger: ridge-penalised logistic models, each with the rules' verdict as its offset."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
+from scipy.sparse import diags_array
 
-from chart2model.fitting.arrays import Floats
+from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.logistic import expit
 from chart2model.metrics.disclosure import FEWEST
 from chart2model.text.risk.questions import MODELS, VALID, Question, near_words, questions
 from chart2model.text.risk.tagger import Tagger
 from chart2model.text.risk.tags import TIMES, Reading, Tag, tags_by_rule
+from chart2model.text.scoring.agreement import incidence, summed_by
 from chart2model.text.scoring.gold import Gold
 from chart2model.text.scoring.keys import Key, canonical
 from chart2model.text.scoring.scores import patient_key
@@ -45,29 +47,61 @@ class Example(NamedTuple):
             note.note_id,
             patient_key(note.note_id, gold.patients.get(note.note_id)),
             questions(reading),
-            set(filter(str.islower, words)),
+            set() if _is_uncased(note.text) else set(filter(str.islower, words)),
             tags_by_rule(reading),
             set(gold.notes[note.note_id]),
         )
 
 
-class _Row(NamedTuple):
-    features: list[str]
-    verdict: bool
-    answer: bool
+def _is_uncased(text: str) -> bool:
+    """Whether names may be in lower case: no word has a capital and then small letters."""
+    return not re.search(r"\b[A-Z][a-z]", text)
 
 
-def fit_tagger(examples: Sequence[Example]) -> Tagger:
-    factors = {label[0] for example in examples for label in example.gold}
-    allowed = _shareable_features(examples)
-    rows: dict[str, list[_Row]] = {model: [] for model in MODELS}
-    for example in examples:
-        for question in example.questions:
-            if question.factor in factors:
-                features = [feature for feature in question.features if feature in allowed]
-                for model, answer in _answers(question, example.gold):
-                    rows[model].append(_Row(features, question.verdicts[model], answer))
-    return Tagger(TRUST, tuple(sorted(factors)), {model: _fit(rows[model]) for model in MODELS})
+class Lessons:
+    """The examples as sparse matrices, made once, from which a tagger is fitted to any share of the patients."""
+
+    def __init__(self, examples: Sequence[Example], patient: Ints) -> None:
+        self.examples, self.patient = examples, patient
+        asked = [(row, question) for row, example in enumerate(examples) for question in example.questions]
+        self.names = np.array(sorted({name for _, question in asked for name in question.features}), object)
+        self.x = incidence(
+            [question.features for _, question in asked], {name: at for at, name in enumerate(self.names)}
+        )
+        self.example_of = np.array([row for row, _ in asked])
+        self.factor_of = np.array([question.factor for _, question in asked])
+        rows: dict[str, list[tuple[int, bool, bool]]] = {model: [] for model in MODELS}
+        for number, (row, question) in enumerate(asked):
+            for model, answer in _answers(question, examples[row].gold):
+                rows[model].append((number, question.verdicts[model], answer))
+        self.answers = {model: np.array(own, np.intp).reshape(-1, 3) for model, own in rows.items()}
+        kinds = [name.partition("|")[0] for name in self.names]
+        self.spread = np.array([SPREAD.get(kind, OTHER_SPREAD) for kind in kinds])
+        self.is_word, self.is_wording = np.isin(kinds, WORD_KINDS), np.isin(kinds, (*WORD_KINDS, "section", "drug"))
+        words = {word: at for at, word in enumerate({word for example in examples for word in example.plain_words})}
+        self.word_of = np.array([words.get(name.rpartition("|")[2], -1) for name in self.names])
+        self.has_word = summed_by(patient, incidence([example.plain_words for example in examples], words)).sign()
+        self.has_feature = summed_by(patient[self.example_of], self.x).sign()
+
+    def fit(self, used: Bools) -> Tagger:
+        """To the patients that `used` marks."""
+        taken = used[self.patient]
+        factors = sorted({label[0] for example in compress(self.examples, taken) for label in example.gold})
+        wanted, columns = taken[self.example_of] & np.isin(self.factor_of, factors), self._shareable(used)
+        # Scaling each column by its prior spread leaves one plain ridge penalty.
+        x, weights = self.x[:, columns] @ diags_array(self.spread[columns]), {}
+        for model, rows in self.answers.items():
+            question, verdict, answer = rows[wanted[rows[:, 0]]].T
+            fitted = _ridge(x[question], np.where(verdict, TRUST, -TRUST), answer) * self.spread[columns]
+            kept = np.abs(fitted) >= SMALLEST_WEIGHT
+            weights[model] = dict(zip(self.names[columns][kept], fitted[kept].round(3).tolist(), strict=True))
+        return Tagger(TRUST, tuple(factors), weights)
+
+    def _shareable(self, used: Bools) -> Ints:
+        """A saved model may travel, so whatever could come from a note's wording must be common to several patients."""
+        with_feature, with_word = used @ self.has_feature, np.append(used @ self.has_word, 0)[self.word_of]
+        is_rare = (self.is_wording & (with_feature < FEWEST)) | (self.is_word & (with_word < FEWEST))
+        return np.flatnonzero((with_feature > 0) & ~is_rare)
 
 
 def _answers(question: Question, gold: set[Key]) -> Iterator[tuple[str, bool]]:
@@ -82,42 +116,15 @@ def _answers(question: Question, gold: set[Key]) -> Iterator[tuple[str, bool]]:
         yield from ((time, time in times) for time in TIMES)
 
 
-def _shareable_features(examples: Sequence[Example]) -> set[str]:
-    """A saved model may travel, so whatever could come from a note's wording must be common to several patients."""
-    with_word: dict[str, set[str]] = defaultdict(set)
-    with_feature: dict[str, set[str]] = defaultdict(set)
-    for example in examples:
-        for word in example.plain_words:
-            with_word[word].add(example.patient)
-        for question in example.questions:
-            for feature in question.features:
-                with_feature[feature].add(example.patient)
-
-    def is_shareable(feature: str) -> bool:
-        kind, *_, last = feature.split("|")
-        if kind in WORD_KINDS and len(with_word[last]) < FEWEST:
-            return False
-        return kind not in (*WORD_KINDS, "section", "drug") or len(with_feature[feature]) >= FEWEST
-
-    return set(filter(is_shareable, with_feature))
-
-
-def _fit(rows: list[_Row]) -> dict[str, float]:
-    names = sorted({feature for row in rows for feature in row.features})
-    if not names:
-        return {}
-    place = {name: index for index, name in enumerate(names)}
-    spread = np.array([SPREAD.get(name.partition("|")[0], OTHER_SPREAD) for name in names])
-    columns = np.array([place[feature] for row in rows for feature in row.features])
-    # Scaling each column by its prior spread leaves one plain ridge penalty.
-    x = csr_array((spread[columns], columns, np.cumsum([0, *(len(row.features) for row in rows)])))
-    offset = np.array([TRUST if row.verdict else -TRUST for row in rows])
-    answer = np.array([row.answer for row in rows], dtype=float)
+def _ridge(x: Any, offset: Floats, answer: Ints) -> Floats:
+    if not x.nnz:
+        return np.zeros(x.shape[1])
+    transposed = x.T
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         log_odds = offset + x @ weights
         value = np.logaddexp(0, log_odds).sum() - answer @ log_odds + weights @ weights / 2
-        return value, (expit(log_odds) - answer) @ x + weights
+        return value, transposed @ (expit(log_odds) - answer) + weights
 
-    weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x * spread
-    return {name: round(float(w), 3) for name, w in zip(names, weights, strict=True) if abs(w) >= SMALLEST_WEIGHT}
+    fitted: Floats = minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x
+    return fitted

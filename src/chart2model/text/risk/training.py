@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from chart2model.cores import sharing_cores, side_by_side
 from chart2model.errors import DataError, StudyError, counted
-from chart2model.fitting.arrays import Ints
 from chart2model.metrics.disclosure import FEWEST
 from chart2model.metrics.metric import Metric
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.text.risk.pipeline import by_the_rules
 from chart2model.text.risk.tagger import Tagger
-from chart2model.text.risk.tagger_fit import Example, fit_tagger
+from chart2model.text.risk.tagger_fit import Example, Lessons
 from chart2model.text.risk.tags import Reading, Tag
 from chart2model.text.scoring.gold import Gold, read_gold
 from chart2model.text.scoring.job import as_list, is_xml, labelled_notes
@@ -75,11 +75,14 @@ def learn(readings: Iterable[Reading], gold: Gold, *, folds: int = 10, seed: int
             f"The labels match the notes of {counted(len(ids), 'patient')}, and learning needs at least {FEWEST}. "
             "Check that note_id is written alike in both, or label more notes."
         )
-    tagger = fit_tagger(examples)
-    if not tagger.factors:
+    if not any(example.gold for example in examples):
         raise DataError("The labels hold no tags, so there is nothing to learn. Check that they are the gold files.")
     folds = min(folds, len(ids))
-    learned = _out_of_fold(examples, np.random.default_rng(seed).permutation(len(ids))[patient] % folds)
+    fold, lessons = np.random.default_rng(seed).permutation(len(ids)) % folds, Lessons(examples, patient)
+    with sharing_cores():
+        # Each fold chooses its words and weights without its own patients. The last fit leaves none out.
+        *taggers, tagger = side_by_side(lessons.fit, (fold != out for out in range(folds + 1)), len(lessons.example_of))
+    learned = [taggers[own].answer(example.questions) for example, own in zip(examples, fold[patient], strict=True)]
 
     def labelling(name: str, tags: Iterable[list[Tag]]) -> Labelling:
         # A site may label only some factors, and the others are then not errors.
@@ -91,13 +94,6 @@ def learn(readings: Iterable[Reading], gold: Gold, *, folds: int = 10, seed: int
         used.notices = [*gold.notices, f"The labels of {counted(absent, 'note')} were not used: the notes lack them."]
     systems = [labelling("rules", (example.by_rule for example in examples)), labelling("learned", learned)]
     return Training(tagger, scores_of(used, systems, seed=seed), folds, sum(map(_without_candidate, examples)))
-
-
-def _out_of_fold(examples: list[Example], fold: Ints) -> list[list[Tag]]:
-    """Each note's tags from a tagger whose words and weights were chosen without its patient."""
-    pairs = list(zip(examples, fold, strict=True))
-    taggers = {out: fit_tagger([example for example, own in pairs if own != out]) for out in set(fold)}
-    return [taggers[own].answer(example.questions) for example, own in pairs]
 
 
 def _without_candidate(example: Example) -> int:

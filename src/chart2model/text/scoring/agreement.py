@@ -56,11 +56,11 @@ class Tally:
     ) -> None:
         self.place = {group: place for place, group in enumerate(groups)}
         keys = {key: place for place, key in enumerate(dict.fromkeys(chain(*gold, *system)))}
-        membership = _incidence([groups_of(key) for key in keys], self.place)
-        wanted, given = _incidence(gold, keys), _incidence(system, keys)
+        membership = incidence([groups_of(key) for key in keys], self.place)
+        wanted, given = incidence(gold, keys), incidence(system, keys)
         right, given, wanted = (tags @ membership for tags in (wanted * given, given, wanted))
         by_note = hstack([right, given, wanted, right * _reciprocal(given), right * _reciprocal(wanted)])
-        self._by_patient = csr_array((np.ones(len(patient)), (patient, np.arange(len(patient))))) @ by_note.tocsr()
+        self._by_patient = summed_by(patient, by_note.tocsr())
         notes, sums = _resampled(np.bincount(patient), self._by_patient, seed)
         self._sums = sums.reshape(len(sums), 5, len(groups)).T  # group, sum, resample
         self._notes = notes
@@ -129,10 +129,15 @@ def _resampled(notes: Ints, by_patient: Any, seed: int) -> tuple[Floats, Floats]
     return np.concatenate(totals), np.concatenate(sums)
 
 
-def _incidence(rows: Sequence[Collection[Any]], place: dict[Any, int]) -> Any:
+def incidence(rows: Sequence[Collection[Any]], place: dict[Any, int]) -> Any:
+    """A sparse matrix with 1 at the place of each member of each row."""
     columns = np.array([place[member] for row in rows for member in row], dtype=np.int64)
     starts = np.cumsum([0, *map(len, rows)])
     return csr_array((np.ones(len(columns)), columns, starts), shape=(len(rows), len(place)))
+
+
+def summed_by(patient: Ints, rows: Any) -> Any:
+    return csr_array((np.ones(len(patient)), (patient, np.arange(len(patient))))) @ rows
 
 
 def _reciprocal(counts: Any) -> Any:
