@@ -37,6 +37,12 @@ def test_a_cohort_whose_ids_lost_their_zeros(tmp_path):
         column(tmp_path, {"codes": ["A:1"]}, ONE_EVENT, patients="patient_id; 1; 02")
 
 
+def test_every_code_takes_a_code_that_ends_in_its_unit(tmp_path):
+    events = f"{EVENTS}; 1,2020-03-01,LAB,A1c %; 1,2020-03-01,LAB,a*b; 1,2020-03-01,ICD10,E1%"
+    built = build(tmp_path, {"h": {"every_code": True, "windows": [[-30, 0]], "min_patients": 1}}, events)
+    assert built.sparse.feature(*built.names).codes == ["LAB:A1C %"]
+
+
 def test_a_table_in_an_unread_format_is_not_taken_as_absent(tmp_path):
     (write(tmp_path, patients=PATIENTS, events=ONE_EVENT) / "periods.csv.bz2").touch()
     with pytest.raises(DataError, match=r"periods\.csv\.bz2"):

@@ -12,6 +12,7 @@ from chart2model.features.matching import settle_unit, with_lines
 from chart2model.features.selections import FOREVER, Selection
 from chart2model.features.summaries import Array
 from chart2model.records.catalogue import Catalogue
+from chart2model.records.code_lists import as_patterns, can_be_written
 from chart2model.records.systems import system_name
 
 
@@ -28,17 +29,20 @@ class CodeSet:
     def blocks(self) -> list[tuple[tuple[int, int], str]]:
         return list(product(dict.fromkeys(self.definition.windows), dict.fromkeys(self.definition.summaries)))
 
-    def columns(self, name: str, patients: Array, with_results: bool) -> dict[str, int]:
-        """The name and the number of each column that is kept, given how many patients have each code."""
+    def columns(self, name: str, patients: Array, with_results: bool) -> pl.DataFrame:
+        """Each column's `name`, `number` and whether it is `of_values`, given how many patients have each code."""
         frequent = np.flatnonzero(patients >= self.definition.min_patients)
         kept = np.sort(frequent[np.argsort(-patients[frequent], kind="stable")][: self.definition.most])
-        blocks = [(summary, f"{summary}:{_end(start)}..{_end(end)}") for (start, end), summary in self.blocks]
-        return {
-            f"{name}:{code.replace('*', '')}:{suffix}": int(position) * len(blocks) + number
-            for position, (code, _, valued) in zip(kept, self.codes[kept].rows(), strict=True)
-            for number, (summary, suffix) in enumerate(blocks)
-            if (valued and with_results) or summary not in VALUE_SUMMARIES
-        }
+        blocks = pl.DataFrame(
+            {"suffix": f":{summary}:{_end(start)}..{_end(end)}", "of_values": summary in VALUE_SUMMARIES}
+            for (start, end), summary in self.blocks
+        ).with_row_index("block")
+        every = self.codes.with_row_index()[kept].join(blocks, how="cross", maintain_order="left_right")
+        return every.filter(~pl.col("of_values") | (pl.col("valued") & with_results)).select(
+            "of_values",
+            name=f"{name}:" + pl.col("code").str.strip_suffix("*") + pl.col("suffix"),
+            number=pl.col("index") * blocks.height + pl.col("block"),
+        )
 
     def feature(self, number: int) -> Feature:
         """One column as an ordinary feature."""
@@ -55,14 +59,14 @@ def _end(days: int) -> str:
 
 def code_set(where: str, definition: FrequentCodes, catalogue: Catalogue) -> CodeSet:
     named = catalogue.preferred_codings(list(map(system_name, definition.systems)))
-    named = named.filter(~pl.col("key").str.contains("*", literal=True), pl.col("key") != "", pl.col("system") != "")
+    named = named.filter(can_be_written(pl.col("system"), pl.col("key")))
     code = pl.col("key")
     if definition.characters:
         nested = pl.col("system").str.contains("^(?:ICD|ATC)") & (code.str.len_chars() >= definition.characters)
         code = pl.when(nested).then(code.str.head(definition.characters) + "*").otherwise(code)
-    codes = named.select(code=pl.col("system") + ":" + code).unique().sort("code")
-    members = catalogue.match(codes["code"].to_list()).join(catalogue.kinds, on="kind")
-    members = members.join(catalogue.match(definition.except_codes), on="kind", how="anti")
+    named = named.select("system", code=code, written=pl.col("system") + ":" + code).unique("written").sort("written")
+    codes, unwanted = named.select(code="written"), catalogue.kinds_of(definition.except_codes)
+    members = catalogue.match(as_patterns(named)).join(catalogue.kinds, on="kind").join(unwanted, on="kind", how="anti")
     members = members.filter(pl.sum("events").over("position") >= definition.min_patients).sort("position", "kind")
     codes = codes[members["position"].unique().sort()]
     members = members.with_columns(position=pl.col("position").rank("dense") - 1, slope=1.0, intercept=0.0)

@@ -8,8 +8,7 @@ import polars as pl
 
 from chart2model.features.definitions import Definitions
 from chart2model.features.frequent import CodeSet
-from chart2model.records.frames import Shard
-from chart2model.records.ingest import shard_folder
+from chart2model.records.frames import Shard, shard_folder
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from chart2model.errors import DataError
@@ -40,10 +41,8 @@ def match(where: str, selection: Selection, catalogue: Catalogue) -> Match:
 
 
 def with_lines(kinds: pl.DataFrame, lines: dict[str, Line]) -> pl.DataFrame:
-    own = [lines.get(unit or "", SAME) for unit in kinds["unit"]]
-    return kinds.select("kind").hstack(
-        pl.DataFrame(own, dict.fromkeys(("slope", "intercept"), pl.Float64), orient="row")
-    )
+    own = np.array([lines.get(unit or "", SAME) for unit in kinds["unit"].to_list()], np.float64).reshape(-1, 2)
+    return pl.DataFrame({"kind": kinds["kind"], "slope": own[:, 0], "intercept": own[:, 1]})
 
 
 def loinc_codes(kinds: pl.DataFrame, catalogue: Catalogue) -> list[str]:

@@ -1,9 +1,11 @@
 """Concepts that most reference articles on a condition mention (AFEP; Yu et al. 2015). No labels are used."""
 
+import heapq
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -46,7 +48,10 @@ def mine_concepts(
     for concept, own in spans.items():
         written = Counter(_as_term(text) for _, text in own)
         name = min(written, key=lambda term: (-written[term], term))
-        terms = {_key(term): term for term in sorted([*synonyms.get(concept, ()), *written], reverse=True)}
+        terms = {
+            _key(" ".join(re.findall(WORD, term))): term
+            for term in sorted([*synonyms.get(concept, ()), *written], reverse=True)
+        }
         rows += [(name, term, _articles(own), concept if vocabulary else None) for term in terms.values()]
     if not rows:
         raise DataError(f"No concept is in {needed} of the {len(texts)} articles. Lower min_articles, or add articles.")
@@ -76,12 +81,12 @@ def _clauses(path: Path) -> list[list[str]]:
     return [re.findall(WORD, clause) for clause in re.split(r"[.,;:!?()\[\]\"“”|•*#/]|\n\s*\n|\n(?=\s*[-A-Z])", text)]
 
 
-def _key(text: str) -> str:
-    """Case, punctuation and a final s do not count. `_KEY` does the same to a column."""
-    return " ".join(re.findall(WORD, text.lower())).removesuffix("s")
+def _key(words: str) -> str:
+    """Case and a final s do not count. `_KEY` does the same to a column, and takes out its punctuation."""
+    return words.lower().removesuffix("s")
 
 
-_KEY = pl.col("term").str.to_lowercase().str.extract_all(WORD).list.join(" ").str.strip_suffix("s")
+_KEY = pl.col("term").str.replace_all(r"[\W_]+", " ").str.strip_chars().str.to_lowercase().str.strip_suffix("s")
 
 
 def _as_term(text: str) -> str:
@@ -100,24 +105,24 @@ def _articles(spans: Sequence[Span]) -> int:
     return len({article for article, _ in spans})
 
 
-def _runs(texts: Sequence[list[list[str]]], longest: int) -> Iterator[Span]:
-    for article, clauses in enumerate(texts):
-        for words in clauses:
-            for start in range(len(words)):
-                yield from (
-                    (article, " ".join(words[start:end]))
-                    for end in range(start + 1, min(start + longest, len(words)) + 1)
-                )
+def _runs(clauses: list[list[str]], longest: int) -> set[str]:
+    return {
+        " ".join(words[start : start + size])
+        for words in clauses
+        for size in range(1, longest + 1)
+        for start in range(len(words) - size + 1)
+    }
 
 
 def _longest_first(texts: Sequence[list[list[str]]], keys: set[str]) -> dict[str, list[Span]]:
     """The spans of each key. Words that a longer key takes are not given to a shorter."""
     spans: dict[str, list[Span]] = defaultdict(list)
+    longest = max((key.count(" ") + 1 for key in keys), default=0)
     for article, clauses in enumerate(texts):
         for words in clauses:
             start = 0
             while start < len(words):
-                sizes = range(min(LONGEST_TERM, len(words) - start), 0, -1)
+                sizes = range(min(longest, len(words) - start), 0, -1)
                 size = next((size for size in sizes if _key(" ".join(words[start : start + size])) in keys), 0)
                 if size:
                     text = " ".join(words[start : start + size])
@@ -128,42 +133,45 @@ def _longest_first(texts: Sequence[list[list[str]]], keys: set[str]) -> dict[str
 
 def _phrases(texts: Sequence[list[list[str]]], general: set[str], needed: int) -> dict[str, list[Span]]:
     """Without a vocabulary, a concept is a short phrase that neither starts nor ends with a general word."""
-    seen = defaultdict(set)
-    for article, text in _runs(texts, LONGEST_PHRASE):
-        words = text.split()
-        joined = len(words) < 3 or words[1] == "of" or not _is_general(words[1], general)
-        if joined and not _is_general(words[0], general) and not _is_general(words[-1], general):
-            seen[_key(text)].add(article)
-    common = {key for key, own in seen.items() if len(own) >= needed}
+    is_general, seen = cache(partial(_is_general, general=general)), Counter[str]()
+
+    def is_phrase(words: list[str]) -> bool:
+        joined = len(words) < 3 or words[1] == "of" or not is_general(words[1])
+        return joined and not is_general(words[0]) and not is_general(words[-1])
+
+    for clauses in texts:
+        seen.update({_key(text) for text in _runs(clauses, LONGEST_PHRASE) if is_phrase(text.split())})
+    common = {key for key, articles in seen.items() if articles >= needed}
     return {key: own for key, own in _longest_first(texts, common).items() if _articles(own) >= needed}
 
 
 def _matches(texts: Sequence[list[list[str]]], vocabulary: Path, general: set[str]) -> dict[str, list[Span]]:
-    written = {text for _, text in _runs(texts, LONGEST_TERM) if not _is_general(text, general)}
-    keys = pl.Series(list(set(map(_key, written))), dtype=pl.String).implode()
-    concepts = defaultdict(set)
+    written = set[str]().union(*(_runs(clauses, LONGEST_TERM) for clauses in texts))
+    runs = pl.DataFrame({"term": list(written)}, {"term": pl.String}).select(text="term", key=_KEY)
+    is_general, concepts = cache(partial(_is_general, general=general)), defaultdict(set)
     for part in vocabulary_terms(vocabulary):
-        for concept, term, key in part.with_columns(key=_KEY).filter(pl.col("key").is_in(keys)).rows():
-            if _as_term(term).islower() or term in written:
+        for concept, term, key, text in part.with_columns(key=_KEY).join(runs, on="key").rows():
+            if not is_general(text) and (_as_term(term).islower() or (term in written and not is_general(term))):
                 concepts[key].add(concept)
     spans: dict[str, list[Span]] = defaultdict(list)
     for key, own in _longest_first(texts, set(concepts)).items():
         for concept in concepts[key]:
-            spans[concept] += [span for span in own if span[1] in written]
+            spans[concept] += [span for span in own if not is_general(span[1])]
     return spans
 
 
 def _covering(spans: Mapping[str, list[Span]], needed: int) -> dict[str, list[Span]]:
     """Of concepts that share spans, the one that covers most is kept."""
-    left = {concept: own for concept, own in spans.items() if _articles(own) >= needed}
-    kept = {}
-    while left:
-        best = min(left, key=lambda concept: (-len(left[concept]), concept))
-        kept[best] = spans[best]
-        covered = set(left.pop(best))
-        left = {
-            concept: rest for concept, own in left.items() if (rest := [span for span in own if span not in covered])
-        }
+    waiting = sorted((-len(own), concept) for concept, own in spans.items() if _articles(own) >= needed)
+    kept, covered = {}, set[Span]()
+    while waiting:
+        size, concept = heapq.heappop(waiting)
+        left = sum(span not in covered for span in spans[concept])
+        if left == -size:  # the others can only have shrunk, so it is still the best
+            kept[concept] = spans[concept]
+            covered.update(spans[concept])
+        elif left:
+            heapq.heappush(waiting, (-left, concept))
     return kept
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.lib import format as npy
 
 from chart2model.cores import cached_property
-from chart2model.features.definitions import VALUE_SUMMARIES, Feature
+from chart2model.features.definitions import Feature
 from chart2model.features.frequent import CodeSet
 from chart2model.features.shard_work import ENTRY_TYPES
 from chart2model.features.summaries import Array
@@ -29,7 +29,7 @@ class SparseFeatures:
     with_results: bool = True
 
     @cached_property
-    def _columns(self) -> list[dict[str, int]]:
+    def _columns(self) -> list[pl.DataFrame]:
         return [
             codes.columns(name, np.sum([np.load(f / f"{n}-patients.npy") for f in self.folders], 0), self.with_results)
             for n, (name, codes) in enumerate(self.code_sets.items())
@@ -37,12 +37,12 @@ class SparseFeatures:
 
     @cached_property
     def names(self) -> list[str]:
-        return [name for columns in self._columns for name in columns]
+        return [name for columns in self._columns for name in columns["name"].to_list()]
 
     @cached_property
     def valued(self) -> Array:
         """Whether each column sums up results, so that where nothing is stored it is missing, and not 0."""
-        return np.array([name.rsplit(":", 2)[1] in VALUE_SUMMARIES for name in self.names], bool)
+        return np.concatenate([np.zeros(0, bool), *(columns["of_values"].to_numpy() for columns in self._columns)])
 
     def enough_patients(self, columns: "csr_array", places: Array, patient: Array) -> Array:
         """Which of these columns `min_patients` have. A code may be frequent, and its results in one window rare."""
@@ -52,10 +52,14 @@ class SparseFeatures:
         patients = np.bincount(pairs % len(places), minlength=len(places))
         return patients >= np.repeat(least, list(map(len, self._columns)))[places]
 
+    @cached_property
+    def _origins(self) -> dict[str, tuple[CodeSet, int]]:
+        sets = zip(self.code_sets.values(), self._columns, strict=True)
+        return {name: (codes, number) for codes, own in sets for name, number in own.select("name", "number").rows()}
+
     def feature(self, name: str) -> Feature:
-        return next(
-            c.feature(own[name]) for c, own in zip(self.code_sets.values(), self._columns, strict=True) if name in own
-        )
+        codes, number = self._origins[name]
+        return codes.feature(number)
 
     @cached_property
     def _renumberings(self) -> list[Array]:
@@ -63,7 +67,7 @@ class SparseFeatures:
         renumberings, done = [], 0
         for codes, columns in zip(self.code_sets.values(), self._columns, strict=True):
             renumberings.append(np.full(codes.codes.height * len(codes.blocks), -1, np.int32))
-            renumberings[-1][list(columns.values())] = np.arange(done, done := done + len(columns))
+            renumberings[-1][columns["number"].to_numpy()] = np.arange(done, done := done + len(columns))
         return renumberings
 
     def _pieces(self, part: str) -> Iterator[Array]:

@@ -133,6 +133,9 @@ def finished(timeline: Timeline, feature: Feature, column: Array) -> pl.Series:
         column = np.where(timeline.stay["start"].is_null().to_numpy(), np.nan, column)
     if feature.otherwise is not None:
         return pl.Series(np.where(np.isnan(column), feature.otherwise, column))
-    values = pl.Series(column, dtype=pl.Float64, nan_to_null=True)
     fractional = feature.summary in VALUE_SUMMARIES and not feature.has_threshold
-    return values if fractional or feature.log or feature.per not in (None, "upper_limit") else values.cast(pl.Int32)
+    if fractional or feature.log or feature.per not in (None, "upper_limit"):
+        return pl.Series(column, nan_to_null=True)
+    if np.isnan(column).any():
+        return pl.Series(column, nan_to_null=True).cast(pl.Int32)
+    return pl.Series(column.astype(np.int32))  # far quicker, for hundreds of features in each shard

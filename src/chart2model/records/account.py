@@ -37,6 +37,11 @@ class Account:
         if rows:
             self.noted[what] = self.noted.get(what, 0) + int(rows)
 
+    def take_in(self, other: "Account") -> None:
+        for table, reasons in other.left_out.items():
+            for reason, rows in reasons.items():
+                self.leave_out(table, reason, rows)
+
     def shareable(self) -> "Account":
         """Without remarks on so few rows that they describe a patient."""
         return replace(self, noted={what: rows for what, rows in self.noted.items() if rows >= FEWEST_SHOWN})

@@ -47,24 +47,23 @@ class Catalogue:
     def look_up(self, codes: Iterable[str]) -> None:
         """Many codes at once are far quicker than one list at a time."""
         if new := [code for code in dict.fromkeys(codes) if code not in self._spans]:
-            wanted = patterns(new).select("prefix", text=pl.col("system") + ":" + pl.col("key"))
-            highest = (wanted["text"] + LAST_CHARACTER).zip_with(wanted["prefix"], wanted["text"])
-            texts = self._sorted["text"]
-            spans = zip(texts.search_sorted(wanted["text"], "left"), texts.search_sorted(highest, "right"), strict=True)
-            self._spans.update(zip(new, spans, strict=True))
+            self._spans.update(zip(new, zip(*self._spans_of(patterns(new)), strict=True), strict=True))
+
+    def _spans_of(self, wanted: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        lowest, texts = wanted["system"] + ":" + wanted["key"], self._sorted["text"]
+        highest = (lowest + LAST_CHARACTER).zip_with(wanted["prefix"], lowest)
+        return texts.search_sorted(lowest, "left"), texts.search_sorted(highest, "right")
 
     def _kinds_by_code(self, codes: Sequence[str]) -> list[NDArray[np.uint32]]:
         self.look_up(codes)
         kinds = self._sorted["kind"].to_numpy()
         return [kinds[slice(*self._spans[code])] for code in codes]
 
-    def match(self, codes: Sequence[str]) -> pl.DataFrame:
-        """Each `kind` with the `position` in the list of a code that it matches."""
-        found = self._kinds_by_code(codes)
-        positions = np.repeat(np.arange(len(codes), dtype=np.uint32), list(map(len, found)))
-        return pl.DataFrame({"position": positions, "kind": np.concatenate([NO_KINDS, *found])}).unique(
-            maintain_order=True
-        )
+    def match(self, wanted: pl.DataFrame) -> pl.DataFrame:
+        """Each `kind` with the `position`, among some `patterns`, of one that it matches."""
+        rows = pl.select(row=pl.int_ranges(*self._spans_of(wanted), dtype=pl.UInt32)).with_row_index("position")
+        rows = rows.explode("row").drop_nulls()
+        return rows.select("position", kind=self._sorted["kind"].gather(rows["row"])).unique(maintain_order=True)
 
     def kinds_of(self, codes: Sequence[str], except_codes: Sequence[str] = ()) -> pl.DataFrame:
         wanted, unwanted = (np.concatenate([NO_KINDS, *self._kinds_by_code(own)]) for own in (codes, except_codes))

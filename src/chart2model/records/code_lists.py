@@ -8,7 +8,7 @@ import polars as pl
 
 from chart2model.errors import StudyError
 from chart2model.records import cells
-from chart2model.records.systems import ROUNDED, code_key, system_name
+from chart2model.records.systems import ROUNDED, SPELLINGS, code_key, system_name
 from chart2model.tables.read import WORKBOOKS, format_of, read_table, read_text
 
 LONGEST_CODE, MOST_CODES = 1000, 1_000_000  # characters; in one list
@@ -24,27 +24,38 @@ def split_code(written: str) -> tuple[str, str]:
     """
     if len(written) > LONGEST_CODE:
         raise ValueError(f"a code is over the limit of {LONGEST_CODE:,} characters. Write each code apart")
-    if re.match(r"\s*(https?|urn):", written):
+    if written.lstrip().startswith(("http:", "https:", "urn:")):
         system, _, code = written.rpartition("|" if "|" in written else ":")
     else:
         system, _, code = written.partition(":")
-    if not system.strip() or not code.strip():
+    system, code = system_name(system), code.strip()
+    if not system or not code:
         raise ValueError(f'"{written}" names no code system. Write it as SYSTEM:code, such as "ICD10:E11*"')
-    if "*" in code.strip()[:-1] or code.strip().endswith("%"):
+    if "*" in code[:-1] or (code[-1] == "%" and system in SPELLINGS):  # a site's own code may end in its unit
         raise ValueError(f'"{written}" has a wildcard that is not known. Only a * at the end makes a prefix')
-    if re.match(ROUNDED, code.strip()):
+    if "+" in code and re.match(ROUNDED, code):
         raise ValueError(f'"{written}" is a code that a spreadsheet has rounded. Save codes as text')
-    return system_name(system), code.strip()
+    return system, code
+
+
+def can_be_written(system: pl.Expr, code: pl.Expr) -> pl.Expr:
+    """Whether `split_code` takes this code of the records as itself."""
+    odd = code.str.contains(f"[*]|{ROUNDED}") | (code.str.ends_with("%") & system.is_in(list(SPELLINGS)))
+    return ~odd & (code != "") & (system != "") & ((system + code).str.len_chars() < LONGEST_CODE)
 
 
 def patterns(codes: Sequence[str]) -> pl.DataFrame:
     """For each code: as `written`, its `system` and `key`, and whether it is a `prefix`."""
-    schema = {"written": pl.String, "system": pl.String, "code": pl.String}
-    frame = pl.DataFrame([(code, *split_code(code)) for code in codes], schema, orient="row")
+    systems, own = zip(*map(split_code, codes), strict=True) if codes else ((), ())
+    columns = {"written": codes, "system": systems, "code": own}
+    return as_patterns(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
+
+
+def as_patterns(codes: pl.DataFrame) -> pl.DataFrame:
+    """With `key` and `prefix` in place of `code`."""
     code = pl.col("code")
-    return frame.select(
-        "written", "system", key=code_key(pl.col("system"), code.str.strip_suffix("*")), prefix=code.str.ends_with("*")
-    )
+    key = code_key(pl.col("system"), code.str.strip_suffix("*"))
+    return codes.with_columns(key=key, prefix=code.str.ends_with("*")).drop("code")
 
 
 def read_code_list(path: Path, system: str | None = None) -> list[str]:

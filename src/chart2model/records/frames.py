@@ -55,6 +55,10 @@ NOTES: dict[str, Any] = {
 }
 
 
+def shard_folder(folder: Path, number: int) -> Path:
+    return folder / "shards" / f"{number:05}"
+
+
 def completed(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:
     """With null in each column of the schema that it lacks."""
     absent = {name: kind for name, kind in schema.items() if name not in frame.columns}

@@ -13,8 +13,7 @@ from chart2model.cores import cached_property
 from chart2model.errors import counted
 from chart2model.records.account import Account
 from chart2model.records.catalogue import Catalogue
-from chart2model.records.frames import Shard
-from chart2model.records.ingest import shard_folder
+from chart2model.records.frames import Shard, shard_folder
 from chart2model.records.vocabulary import Vocabulary
 
 MANIFEST = "manifest.json"
