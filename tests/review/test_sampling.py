@@ -89,7 +89,7 @@ def test_mistakes_are_named_and_leave_no_store(cli, study, lines, message):
 
 
 def test_practice_and_design_charts_never_enter_the_evaluation(study):
-    designed = build_study_features(study).to_frame().select("patient_id").head(20)
+    designed = build_study_features(study).to_frame().select("patient_id", index_date=pl.lit("3/4/20")).head(20)
     sample_charts(study, 0, practice=10, set_aside=designed)
     first = sample_charts(study, 100).charts
     later = sample_charts(study, 50, set_aside=first.select("patient_id").head(5)).charts

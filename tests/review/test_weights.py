@@ -50,3 +50,12 @@ def test_a_patient_who_enters_the_cohort_is_no_longer_outside_it(store):
     frame.add_stratum(store, outsiders, "outside", True, np.random.default_rng(1))
     frame.follow_cohort(store, pl.concat([cohort, outsiders.head(1)]))
     assert GoldStandard.of(store).strata["size"].to_list() == [200, 1]
+
+
+def test_prevalence_is_among_those_who_meet_the_entry_rule(store):
+    random = np.random.default_rng(1)
+    outsiders = pl.DataFrame({"patient_id": list("abcd"), "index_date": "2020-01-01"})
+    frame.add_stratum(store, outsiders, "outside", True, random)
+    waves.draw_wave(store, RANDOM, 10, 2, random)
+    label = pl.when("outside").then(pl.lit("not a case")).otherwise(pl.lit("case"))
+    assert GoldStandard(frame.read_candidates(store).with_columns(label=label)).prevalence.estimate == 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -27,6 +27,14 @@ CHARTS_AT_A_TIME = 100
 SIGNS = {-2: "<", -1: "≤", 1: "≥", 2: ">"}
 AIDS = {"name", "topic", "lane", "marks"}  # they only help a reviewer to read, so they are no part of the version
 DAY = (pl.col("date") - pl.col("index_date")).dt.total_days()
+
+
+class Parts(NamedTuple):
+    """By chart. Events stay in frames until their turn, since one patient can have a million."""
+
+    people: dict[int, list[dict[str, Any]]]
+    notes: dict[int, list[dict[str, Any]]]
+    events: dict[Any, pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -68,10 +76,10 @@ class Copier:
         for (number,), own in charts.group_by(pl.col("patient") // self.records.shard_size):
             shard = None if number is None else self.records.shard(int(number))
             for some in own.iter_slices(CHARTS_AT_A_TIME):
-                parts = {} if shard is None else self._read(shard, some)
+                parts = Parts({}, {}, {}) if shard is None else self._read(shard, some)
                 yield [self._copy(row, parts, suggestions.get(row["chart"], {})) for row in some.iter_rows(named=True)]
 
-    def _read(self, shard: Shard, charts: pl.DataFrame) -> dict[str, dict[int, list[dict[str, Any]]]]:
+    def _read(self, shard: Shard, charts: pl.DataFrame) -> Parts:
         def near(frame: pl.DataFrame) -> pl.DataFrame:
             joined = frame.join(charts.select("chart", "patient", "index_date"), on="patient")
             return joined.with_columns(day=DAY).filter(pl.col("day").is_between(*self.window) | pl.col("day").is_null())
@@ -99,13 +107,13 @@ class Copier:
         notes = near(shard.notes).select(
             "chart", pl.col("date").cast(pl.String), "note_id", "note_type", pl.col("text").fill_null(""), "day"
         )
-        frames = {
-            "events": events.sort(pl.all()),
-            "notes": notes.sort("date", "note_id", "text"),
-            "people": charts.join(shard.patients, on="patient").select("chart", "sex", age=age()),
-        }
-        parts = {name: _by_chart(frame) for name, frame in frames.items()}
-        self._mark([note for own in parts["notes"].values() for note in own])
+        people = charts.join(shard.patients, on="patient").select("chart", "sex", age=age())
+        parts = Parts(
+            _by_chart(people),
+            _by_chart(notes.sort("date", "note_id", "text")),
+            events.sort(pl.all()).partition_by("chart", as_dict=True, include_key=False),
+        )
+        self._mark([note for own in parts.notes.values() for note in own])
         return parts
 
     def _mark(self, notes: Sequence[dict[str, Any]]) -> None:
@@ -116,18 +124,19 @@ class Copier:
             for place, start, end, *flags in found.select("row", "start", "end", *FLAGS).rows():
                 notes[place]["marks"].append([start, end, list(compress(FLAGS, flags))])
 
-    def _copy(self, row: dict[str, Any], parts: dict[str, Any], suggestions: Any) -> tuple[int, str, bytes]:
-        notes, events, people = (parts.get(name, {}).get(row["chart"], []) for name in ("notes", "events", "people"))
+    def _copy(self, row: dict[str, Any], parts: Parts, suggestions: Any) -> tuple[int, str, bytes]:
+        chart = row["chart"]
+        notes, events = parts.notes.get(chart, []), parts.events[chart,].to_dicts() if (chart,) in parts.events else []
         recorded = [[value for key, value in each.items() if key not in AIDS] for each in notes + events]
         document = {
             "patient_id": row["patient_id"],
             "index_date": str(row["index_date"]),
-            **next(iter(people), {}),
+            **next(iter(parts.people.get(chart, [])), {}),
             "notes": notes,
             "events": [{key: value for key, value in each.items() if value is not None} for each in events],
             "suggestions": suggestions,
         }
-        return row["chart"], digest(recorded), json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
+        return chart, digest(recorded), json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def _by_chart(frame: pl.DataFrame) -> dict[int, list[dict[str, Any]]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -118,16 +118,21 @@ def _place(notes: Notes, span: dict[str, Any]) -> dict[str, Any]:
     """
     text, starts = _joined(notes)
     quote = (span.get("text") or text[span["start"] : span["end"]])[:LONGEST_QUOTE]
-    words = re.compile(r"(?:\s|\\n)+".join(map(re.escape, quote.replace("\\n", " ").split())) or "(?!)")
+    words = [quote] if quote.strip() and quote in text else quote.replace("\\n", " ").split()
     places = [
-        (
-            abs(start + found.start() - int(span.get("start", 0))),
-            note["note_id"],
-            found.start(),
-            found[0][:LONGEST_QUOTE],
-        )
+        (abs(start + at - int(span.get("start", 0))), note["note_id"], at, found[:LONGEST_QUOTE])
         for note, start in zip(notes, starts, strict=True)
-        for found in words.finditer(note["text"])
+        if words and words[0] in note["text"]
+        for at, found in _occurrences(words, note["text"])
     ]
     _, note_id, first, quote = min(places, default=(0, "", 0, quote))
     return {"note_id": note_id, "start": first, "end": first + max(len(quote), 1), "quote": quote}
+
+
+def _occurrences(words: Sequence[str], text: str) -> Iterator[tuple[int, str]]:
+    if len(words) > 1:
+        yield from ((found.start(), found[0]) for found in re.finditer(r"\s+".join(map(re.escape, words)), text))
+        return
+    at = -1  # the usual case, in which compiling a pattern would take most of an import's time
+    while (at := text.find(words[0], at + 1)) >= 0:
+        yield at, words[0]

@@ -1,13 +1,13 @@
 """Stage 2: draws a wave of charts for review."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from chart2model.errors import StudyError, counted
-from chart2model.features.cohort_table import read_listed
+from chart2model.features.cohort_table import Listed, read_listed
 from chart2model.records.cache import digest
 from chart2model.review import frame, waves
 from chart2model.review.gold import GoldStandard
@@ -18,7 +18,8 @@ from chart2model.study.review_candidates import outside_cohort, plain_cohort, sc
 from chart2model.study.review_copies import refresh
 from chart2model.study.review_file import ReviewStudy, StudySource
 from chart2model.tables.files import check_writable, refuse_to_overwrite
-from chart2model.tables.read import Data
+from chart2model.tables.read import Data, read_table
+from chart2model.tables.table import fold
 from chart2model.tables.write import check_format, write_table
 
 STRATA_KEYS = {"design", "score", "flagged", "strata"}
@@ -54,7 +55,7 @@ def sample_charts(
         check_format(Path(out))
         check_writable(Path(out).parent)
         refuse_to_overwrite(Path(out), set_aside, *inputs_of(loaded.loaded, study), *loaded.records.files)
-    aside = None if set_aside is None else read_listed(set_aside, loaded.loaded.settings.read_settings, {}, dated=False)
+    aside = None if set_aside is None else _patients_in(set_aside, loaded)
     loaded.with_conditions([each.suggest for each in loaded.settings.criteria.values() if each.suggest], "criteria")
     # The long work comes before the transaction, which keeps a running server from saving answers.
     design = None if _has_earlier_waves(loaded, bool(charts or practice or aside)) else _design(loaded.settings)
@@ -87,6 +88,14 @@ def sample_charts(
             "did not depend on how the results looked."
         )
     return Sample(gold.sample(), gold.strata, remarks)
+
+
+def _patients_in(data: "Data", study: ReviewStudy) -> Listed:
+    """A patient is set aside whole, so dates are not read."""
+    settings = study.loaded.settings.read_settings
+    table = read_table(data, settings, ["patient_id"])
+    undated = replace(table, names=["" if fold(name) == "index_date" else name for name in table.names])
+    return read_listed(undated, settings, {}, dated=False)
 
 
 def _seed(study: ReviewStudy, given: int | None) -> int:
