@@ -121,6 +121,11 @@ def test_an_input_is_known_by_any_of_its_names(tmp_path):
         refuse_to_overwrite(tmp_path / "same.csv", None, tmp_path / "t.csv")
 
 
+def test_a_report_never_replaces_a_file_in_a_folder_that_is_an_input(cli, tmp_path):
+    (tmp_path / "results.json").write_text("{}")
+    assert "would be overwritten" in cli("pool", ".", "--report", "results.json")[2]
+
+
 def test_only_a_plain_file_is_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(UserError, match="folder or a device"):

@@ -40,6 +40,8 @@ SAVED_AS = {
     "upper-case header": CLEAN.replace("id,dose", "ID,Dose").encode(),
     "mixed case": CLEAN.replace("3,male", "3,Male").encode(),
     "mixed answers": CLEAN.replace(",1\n7", ",Yes\n7").replace("ève,0", "ève,FALSE").encode(),
+    "rule under the header": CLEAN.replace("y\n", "y\n--,-,,---,-\n", 1).encode(),
+    "title of two lines": ('"Export\nof May"\n' + CLEAN).encode(),
     "NA": CLEAN.replace("7,,", "7,NA,").encode(),
     "full stop": CLEAN.replace("7,,", "7,.,").encode(),
 }
@@ -151,6 +153,9 @@ def test_any_number_survives_either_decimal_mark(values, mark):
         (read_numbers, ["1.5", "2.5", "3,5"], r"row 3\).*decimal = "),
         (read_numbers, ["5%", "6"], "% sign"),
         (read_numbers, ["1", "inf"], "infinite"),
+        (read_numbers, ["1", "1", "-8.988e307"], r"beyond 1e\+30.*row 3\)"),
+        (read_numbers, ["x", "1", "x", "x"], r"in 3 rows \(first: row 1\)"),
+        (read_dates, ["2020111"], "a number and no date"),
         (read_outcome, ["alive", "dead"], r'"alive" or "dead".*row 1\).*event = '),
         (read_outcome, ["1", "2"], "event = "),
         (read_outcome, ["0", "1", "0", "1", "9"], r"two are needed.*row 5\)"),
@@ -168,10 +173,35 @@ def test_what_is_ambiguous_is_refused_without_quoting_the_cell(read, cells, mess
 
 
 @pytest.mark.parametrize(
-    "cell", ["2020-03-02", "2020-03-02T10:00:00Z", "2 March 2020", "Mar 2, 2020", "02MAR2020", "20200302", "2.3.2020"]
+    "cell",
+    [
+        "2020-03-02",
+        "2020-03-02 10:00:00+01",
+        "Monday 2nd March 2020",
+        "2020-03-02T10:00:00Z",
+        "2 March 2020",
+        "Mar 2, 2020",
+        "02MAR2020",
+        "20200302",
+        "2.3.2020",
+    ],
 )
 def test_spellings_of_dates(cell):
     assert read_dates(column(cell, "25/12/2020"), "x")[0] == datetime.date(2020, 3, 2)
+
+
+def test_a_code_for_a_missing_label_may_have_a_decimal_point():
+    assert read_predictor(column("1.0", "2.0", "-99.0", missing=("-99",)), "x", "category")[0].levels == ["1", "2"]
+
+
+@pytest.mark.parametrize("ids", [["b", "c", "b", "a"], [5, 9, 5, 1]])
+def test_patients_are_numbered_as_they_first_appear(ids):
+    assert read_patients(column(*ids), "x").tolist() == [0, 1, 0, 2]
+
+
+def test_row_names_under_an_empty_header_cell(tmp_path):
+    (tmp_path / "t.csv").write_text('"","a","b"\n"1",5,6\n')
+    assert read_table(tmp_path / "t.csv").names == ["", "a", "b"]
 
 
 def test_a_declared_level_is_never_missing():
@@ -193,6 +223,9 @@ def test_mixed_answers_in_a_predictor_are_two_levels():
         ("t.csv", b"a,b,c\n1,2,3\n4,5\n6,7,8\n", "row 3 has 2 cells"),
         ("t.csv", b"a,b\n1,2\n3,4,5\n6,7\n", "row 3 has 3 cells"),
         ("t.csv", b'a,b\n1,2\n3,"4\n5,6\n', "row 3: a quotation mark"),
+        ("t.csv", b'a,b\n"x,1\ny "z,2\n', "row 2: a quotation mark"),
+        ("t.csv", b'a,b\n"x\\"y",1\n"x\\"z",2\n', "within a cell"),
+        ("t.csv", "a,b\n1,2\n".encode("utf-16-le"), "not a table of text"),
         ("t.csv", b"a,a\n1,2\n", "2 different columns"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "cut short"),
         ("t.xlsx", b"a,b\n1,2\n", "not a workbook"),

@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, StrictInt, ValidationError
 
 from chart2model.errors import ModelError
+from chart2model.models.column import Column
 from chart2model.models.methods import UnknownMethod
 from chart2model.models.model import FORMAT_VERSION, Model
 from chart2model.tables.documents import damage, read_json
@@ -60,16 +62,27 @@ def load_model(path: str | Path) -> Model:
             )
         model = Model.model_validate(document)
         _Origin.model_validate(model.origin)
-        model.typical_risk()  # fails if the parameters and the predictors disagree
+        _try_out(model)
     except UnknownMethod as error:
         raise ModelError(
             f'{path} uses the method "{error}", which this chart2model lacks. Upgrade chart2model.'
         ) from None
     except ValidationError as error:
         raise ModelError(damage(path, error)) from None
-    except (LookupError, TypeError, ValueError, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together. Copy it again.") from error
     return model
+
+
+def _try_out(model: Model) -> None:
+    """Fails if the parameters disagree with the predictors or the outcome."""
+    with np.errstate(all="ignore"):
+        typical = model.risk({name: Column.of([np.nan]) for name in model.names}, 1)
+    is_probability = model.outcome.type != "continuous"
+    if typical.size != max(len(model.outcome.levels), 1) or (is_probability and ((typical < 0) | (typical > 1)).any()):
+        raise ValueError("it does not predict its outcome")
+    if model.threshold is not None and not model.outcome.is_risk:
+        raise ValueError("only a risk has a threshold")
 
 
 def save_model(model: Model, path: str | Path) -> None:

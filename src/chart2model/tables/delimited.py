@@ -124,7 +124,7 @@ def _layout_with(separator: str, source: str, top: str, expect: Sequence[str]) -
 def _is_padded(text: str, separator: str) -> bool:
     """Spaces that open a cell are kept, since offsets count them, unless they stand before quotation marks."""
     top, mark = text[:TOP], re.escape(separator)
-    return '"' in top and ' "' in top and bool(re.search(f'(?m)(?:^|{mark}) +"(?!"[^{mark}\\r\\n])', top))
+    return '"' in top and ' "' in top and bool(re.search(f'(?m)(?:^|{mark}) +"[^"{mark}\\r\\n]', top))
 
 
 def _refuse_backslashes(layout: Layout, text: str) -> str:

@@ -17,6 +17,7 @@ READERS = {
     ".zsav": "read_sav",
 }
 SAS_PART_ROWS = 1_000_000
+MISREAD = (pl.exceptions.PolarsError, ValueError, TypeError, OverflowError)  # whose messages may quote a cell
 
 
 def read_statistical(source: str, suffix: str, file: Path | IO[bytes], **rows: int) -> pl.DataFrame:
@@ -28,8 +29,8 @@ def read_statistical(source: str, suffix: str, file: Path | IO[bytes], **rows: i
         ) from error
     try:
         frame, metadata = getattr(pyreadstat, READERS[suffix])(file, output_format="polars", **rows)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
-        raise DataError(f"{source} is damaged, or is not a {suffix} file. Export it again.") from error
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, *MISREAD):
+        raise DataError(f"{source} is damaged, or is not a {suffix} file. Export it again.") from None
     return frame.with_columns(_labelled(frame[name], labels) for name, labels in metadata.variable_value_labels.items())
 
 

@@ -18,7 +18,7 @@ RESULTS_VERSION = 1
 LARGEST_RESULTS = 100 * MEGABYTE
 
 Count = Annotated[int, Field(ge=0, lt=10**12)]
-Figure = Annotated[float, Field(allow_inf_nan=False, gt=-1e100, lt=1e100)] | None
+Figure = Annotated[float, Field(allow_inf_nan=False, gt=-1e30, lt=1e30)] | None
 
 
 class _Estimate(BaseModel):
