@@ -70,16 +70,14 @@ def document(text):
     [
         ('{"resourceType": "Observation", "x": ' + "[" * 100_000 + "]" * 100_000 + "}", "line 2 .* nests"),
         ('{"resourceType": "Patient"},{"resourceType": "Patient"}', "line 2 is not one"),
-        (document("x" * 300_000), "line 2 is over the limit"),
         (document("x" * 2000), "text over the limit"),
         ('{"resourceType": "Patient", "birthDate": "14/03/1960"}', 'line 2: "birthDate"'),
         ('{"resourceType": "Encounter", "period": {"end": "2020-02-30"}}', 'line 2: "period"'),
         ('{"resourceType": "Condition", "verificationStatus": "refuted"}', 'line 2: the field "verificationStatus"'),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_fhir_that_is_refused(tmp_path, monkeypatch, line, message):
-    monkeypatch.setattr("chart2model.records.fhir_files.LONGEST_LINE", 300_000)
     monkeypatch.setattr("chart2model.records.fhir_notes.LONGEST_ATTACHMENT", 1000)
     (tmp_path / "all.ndjson").write_text('{"resourceType": "Patient", "id": "p"}\n' + line)
     with pytest.raises(DataError, match=message):

@@ -115,7 +115,21 @@ def test_any_html_gives_text(page):
 
 TEXTS = st.sampled_from(
     [
-        *("", "p", "Patient/p", "#p", "<5", "1e999", "\x1e\x1f", "d", "IMP", "DELETE", "http://loinc.org", "refuted"),
+        *(
+            "",
+            "p",
+            "Patient/p",
+            "#p",
+            "<5",
+            "٣",
+            "1e999",
+            "\x1e\x1f",
+            "d",
+            "IMP",
+            "DELETE",
+            "http://loinc.org",
+            "refuted",
+        ),
         *("text/plain", "text/html", "text/plain; charset=utf-7", "text/plain;charset=utf-16", "=", "/w==", "KzJBQS0="),
         base64.b64encode(b"<p>hives").decode(),
     ]
@@ -144,9 +158,11 @@ RESOURCES = st.one_of(
 
 @settings(max_examples=max(settings().max_examples // 6, 1))
 @given(st.lists(RESOURCES, min_size=1, max_size=6))
+@example([{"resourceType": "Observation", "valueString": "٣"}])
 def test_any_resources_are_read_or_refused(resources):
     with tempfile.TemporaryDirectory() as folder, suppress(DataError):
-        lines = [{"resourceType": "Patient", "id": "p"}, *resources]
+        lines = [{"resourceType": "Patient", "id": "p"}]
+        lines += [each | {"subject": {"reference": "Patient/p"}} for each in resources]
         Path(folder, "all.ndjson").write_text("\n".join(map(json.dumps, lines)))
         records = open_records(folder, cache=Path(folder, ".cache"))
         assert sum(shard.events.height for shard in records) == records.counts["events"]

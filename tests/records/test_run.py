@@ -16,12 +16,12 @@ from chart2model.features.cohort import Step
 from chart2model.features.definitions import CohortRule, Criterion, Feature, FrequentCodes, Outcome
 from chart2model.features.tailoring import Addition, Tailoring
 from chart2model.records.opening import open_records
-from chart2model.records.section import read_toml
 from chart2model.records.source import RecordSettings
 from chart2model.report.records import shareable_steps
 from chart2model.simulate.hospital import simulate_hospital
 from chart2model.study.records_features import build_study_features
 from chart2model.study.unlabelled import run_without_labels
+from chart2model.tables.documents import read_toml
 
 QUICK = {"validation": {"bootstrap": 10}}
 

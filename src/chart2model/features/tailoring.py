@@ -13,8 +13,9 @@ from chart2model.features.selections import Codes, Selection
 from chart2model.records.catalogue import Catalogue
 from chart2model.records.code_lists import patterns
 from chart2model.records.opening import is_url
-from chart2model.records.section import OneOrMore, Section, read_toml
+from chart2model.records.section import OneOrMore, Section
 from chart2model.records.source import RecordSettings
+from chart2model.tables.documents import read_toml
 from chart2model.tables.table import fold
 
 log = logging.getLogger(__name__)

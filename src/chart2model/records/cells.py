@@ -72,8 +72,7 @@ def dates(table: Table, name: str) -> pl.Series:
         days = (column.str.slice(0, 10) if timed else column).str.to_date("%Y-%m-%d", strict=False, cache=False)
         if days.null_count() == column.null_count() and days.to_physical().is_between(*FOUR_DIGIT_YEARS).all():
             return days
-    distinct = table.filter(column.is_first_distinct())
-    return column.replace_strict(distinct.column(name), read_dates(distinct, name), return_dtype=pl.Date)
+    return read_dates(table, name)
 
 
 def _has_times(text: pl.Series) -> bool:
@@ -157,6 +156,12 @@ def short_results(text: pl.Series) -> pl.Series:
     """Free text is no category, and would swell the catalogue."""
     free = (text.str.len_chars() > LONGEST_RESULT) | text.str.contains(r"\d.*\d")
     return text.str.to_lowercase().set(free.fill_null(False), None)
+
+
+def sign_and_number(text: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """Of a text such as "<200", in a format that has one way of writing numbers."""
+    parts = text.str.extract_groups(r"^\s*(<=?|>=?)?\s*(-?[0-9]{0,30}\.?[0-9]{1,30})\s*$").struct
+    return parts[0], parts[1].cast(pl.Float64)
 
 
 def comparators(text: pl.Series) -> pl.Series:

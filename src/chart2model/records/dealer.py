@@ -37,7 +37,7 @@ class Dealer:
         self.account = Account()  # the source keeps its own, in another thread
         self._indexes: dict[bool, HashIndex] = {}
         self.last_day = LastDay()
-        self._unlisted: dict[str, str] = {}  # for each frame, a table with rows of such patients
+        self._strangers: dict[str, str | None] = {}  # by frame, its first table, until a row is of a listed patient
         self.names_visits = False
         self.note_types: set[str] = set()
 
@@ -55,17 +55,15 @@ class Dealer:
         if patient.has_nulls() and not numeric:
             patient = self._indexes[numeric].positions(ids.str.strip_chars().hash())
         if patient.has_nulls():
-            self._unlisted[name] = table
             refuse_respelled(f'"{table}"', ids.filter(patient.is_null()), patient, self._loose_ids)
+        if len(patient):
+            self._strangers[name] = None if patient.count() else self._strangers.get(name, table)
         frame = frame.with_columns(patient=patient).drop("patient_id")
         return table, self.account.drop(table, "not of a listed patient", frame, pl.col("patient").is_null())
 
-    def refuse_strangers(self, counts: dict[str, int]) -> None:
-        for name, table in self._unlisted.items():
-            if not counts[name]:
-                raise DataError(
-                    f'No row of "{table}" is of a listed patient. Check that both tables use the same kind of id.'
-                )
+    def refuse_strangers(self) -> None:
+        if table := next(filter(None, self._strangers.values()), None):
+            raise DataError(f'No row of "{table}" is of a listed patient. Check that both use the same kind of id.')
 
     def usable_events(self, part: Part) -> Part:
         table, frame = self._of_patients("events", part)

@@ -173,18 +173,18 @@ def _referenced_drugs(frame: pl.DataFrame, drugs: pl.DataFrame) -> pl.Series:
 
 def _results(frame: pl.DataFrame) -> dict[str, pl.Series]:
     quantity = col("valueQuantity").struct
-    bound = col("valueString").str.extract_groups(r"^\s*(<=?|>=?)?\s*(-?\d*\.?\d+)\s*$").struct
+    sign, number = cells.sign_and_number(col("valueString"))
     meaning = pl.element().struct["type"].struct["coding"].list.first().struct["code"]
     normal = col("referenceRange").list.filter(meaning.fill_null("normal") == "normal").list.first()
     read = frame.select(
-        value=pl.coalesce(quantity["value"], "valueInteger", bound[1].cast(pl.Float64)),
+        value=pl.coalesce(quantity["value"], "valueInteger", number),
         unit=pl.coalesce(quantity["code"], quantity["unit"]),
         upper_limit=normal.struct["high"].struct["value"],
-        comparator=pl.coalesce(quantity["comparator"], bound[0]),
+        comparator=pl.coalesce(quantity["comparator"], sign),
         result=pl.coalesce(
             values.wording(col("valueCodeableConcept")),
             col("valueBoolean").cast(pl.String),
-            pl.when(bound[1].is_null()).then("valueString"),
+            pl.when(number.is_null()).then("valueString"),
         ),
     )
     return read.to_dict() | {

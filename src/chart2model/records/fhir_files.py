@@ -18,7 +18,6 @@ from chart2model.tables.read import format_of, text_in_parts
 
 SUFFIXES = (".ndjson", ".jsonl", ".json")
 OPENING = re.compile(r'\{\s*"resourceType"\s*:\s*"(\w+)"')
-LONGEST_LINE = 2**27  # bytes
 DEEPEST = 1024  # polars' own limit
 MOST_THREADS = 4
 
@@ -108,11 +107,6 @@ def _lines(files: list[Path]) -> Iterator[tuple[Path, pl.DataFrame]]:
         for text in text_in_parts(path):
             lines = pl.Series("line", [text]).str.split("\n").explode().to_frame().with_row_index("number", done + 1)
             done += lines.height - 1
-            if (long := lines.filter(pl.col("line").str.len_bytes() > LONGEST_LINE)).height:
-                raise DataError(
-                    f"{path.name}, line {long['number'][0]} is over the limit of {LONGEST_LINE >> 20} MB for a "
-                    "resource. Export it again as NDJSON, without the attachments that are not text."
-                )
             if (filled := lines.filter(pl.col("line").str.strip_chars() != "")).height:
                 yield path, filled
 
@@ -139,7 +133,7 @@ def _check_dates(path: Path, numbers: pl.Series, resources: pl.DataFrame) -> Non
         field = resources[name].struct["period"] if name == "context" else resources[name]
         for cells in field.struct.unnest() if field.dtype == pl.Struct else [field]:
             written = cells.alias("date").drop_nulls().unique().to_frame()
-            if (wrong := written.filter(~is_date(pl.col("date")))).height:
+            if written.height and (wrong := written.filter(~is_date(pl.col("date")))).height:
                 line = numbers.filter(cells.is_in(wrong.to_series().implode()))[0]
                 raise DataError(f'{path.name}, line {line}: "{name}" is not a FHIR date. Write dates as 2024-01-31.')
 

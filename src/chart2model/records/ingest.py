@@ -44,7 +44,7 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
     with _ahead(source.notes()) as parts:
         counts["notes"] = dealer.deal("notes", map(dealer.usable_notes, parts))
     source.account.take_in(dealer.account)
-    dealer.refuse_strangers(counts)
+    dealer.refuse_strangers()
     source.save_vocabulary(folder)
     described, codings = source.describe(kinds.frame(), folder)
     codings = codings.filter(pl.col("system") != "", pl.col("code") != "").select(

@@ -168,10 +168,10 @@ def _coded(codes: pl.Series, pattern: str) -> pl.Series:
 def _with_text_values(rows: pl.DataFrame) -> pl.DataFrame:
     """A result such as "<200" has only its text."""
     text = pl.when(~pl.col("is_note")).then("text")
-    bound = text.str.extract_groups(r"^\s*(<=?|>=?)\s*(-?\d*\.?\d+)\s*$").struct
-    parts = rows.select(sign=bound[0], number=bound[1].cast(pl.Float64), text=text)
+    sign, number = cells.sign_and_number(text)
+    parts = rows.select(sign=sign, number=number, text=text)
     return rows.with_columns(
-        value=parts["number"].fill_null(rows["value"]) if "value" in rows.columns else parts["number"],
+        value=rows["value"].fill_null(parts["number"]) if "value" in rows.columns else parts["number"],
         comparator=cells.comparators(parts["sign"]),
         result=cells.short_results(parts["text"].set(parts["sign"].is_not_null(), None)),
     )

@@ -8,8 +8,9 @@ from typing import Any, get_args
 from chart2model.errors import StudyError, suggestion
 from chart2model.features.definitions import CohortRule, Definitions, Feature, FrequentCodes, Outcome, Standard
 from chart2model.records.opening import is_url
-from chart2model.records.section import Section, read_toml
+from chart2model.records.section import Section
 from chart2model.records.source import RecordSettings
+from chart2model.tables.documents import read_toml
 from chart2model.tables.table import fold
 
 OWN_KEYS = {
