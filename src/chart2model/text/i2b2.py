@@ -18,6 +18,8 @@ from chart2model.text.note import Note
 from chart2model.text.risk.tags import MEDICATION, SMOKER, TIMES, WHEN_SILENT, Tag
 from chart2model.text.scoring.keys import INDICATORS
 
+LARGEST_FILE, MOST_PARTS, DEEPEST = 100_000_000, 1_000_000, 50  # bytes; tags and attributes; levels
+OFFSET = re.compile(r"[0-9]{1,9}")
 PATIENT_RECORD = re.compile(r"([0-9]+)-[0-9]+")
 RECORD_DATE = re.compile(r"\s*Record date:\s*(\d{4}-\d\d-\d\d)", re.IGNORECASE)
 # XML 1.0 cannot hold these, even escaped.
@@ -51,6 +53,8 @@ def read_document(path: Path) -> Document:
     container = root.find("TAGS")
     if container is None:
         raise DataError(f"{path.name} has no TAGS element. Add <TAGS/> if the note has no tags.")
+    for element in container:
+        element.tag = element.tag.upper()
     known = [element for element in container if element.tag in INDICATORS]
     # The official scorer takes a tag with offsets for evidence, and does not score it.
     elements = [element for element in known if not {"start", "end"} & element.attrib.keys()]
@@ -102,8 +106,11 @@ def to_xml(note: Note, tags: Sequence[Tag]) -> bytes:
 
 
 def _parse(path: Path) -> Element:
+    data = read_bytes(path, LARGEST_FILE)
+    if len(data) > MOST_PARTS and data.count(b"<") + data.count(b"=") > MOST_PARTS:
+        raise DataError(f"{path.name} has more than {MOST_PARTS:,} tags and attributes. Keep one note in each file.")
     try:
-        return fromstring(read_bytes(path))
+        root = fromstring(data)
     except ParseError as error:
         # The parser's own message can quote the note.
         raise DataError(f"{path.name} is not well-formed XML (line {error.position[0]}). Export it again.") from None
@@ -111,16 +118,22 @@ def _parse(path: Path) -> Element:
         raise DataError(f"{path.name} declares XML entities, which are not read. Remove its DOCTYPE.") from None
     except (LookupError, ValueError):
         raise DataError(f"{path.name} declares an encoding that cannot be read. Save it as UTF-8.") from None
+    if root.find("/".join("*" * DEEPEST)) is not None:
+        raise DataError(f"{path.name} is nested more than {DEEPEST} deep. Check that it is an i2b2 file.")
+    if len(root.findall("TEXT")) > 1 or len(root.findall("TAGS")) > 1:
+        raise DataError(f"{path.name} has TEXT or TAGS more than once. Keep one note in each file.")
+    return root
 
 
 def _note(path: Path, root: Element) -> Note:
-    text = root.findtext("TEXT", "")
+    text = "".join(part for element in root.findall("TEXT") for part in element.itertext())
+    stem = Path(path.name.removesuffix(".gz")).stem
     date = None
     dated = RECORD_DATE.match(text)
     with suppress(ValueError):
         date = datetime.date.fromisoformat(root.get("date", dated[1] if dated else ""))
-    named = None if root.get("note_id") else PATIENT_RECORD.match(path.stem)
-    note_id, patient_id = (named[0], named[1]) if named else (root.get("note_id") or path.stem, None)
+    named = None if root.get("note_id") else PATIENT_RECORD.match(stem)
+    note_id, patient_id = (named[0], named[1]) if named else (root.get("note_id") or stem, None)
     return Note(note_id, text, root.get("patient_id", patient_id), date)
 
 
@@ -132,7 +145,7 @@ def _read_tag(element: Element, text: str) -> tuple[Tag, str | None]:
     time = None if element.tag in WHEN_SILENT else element.get("time", "").lower().removesuffix(" dct") or None
     for mark in element:
         # A mark with no span has offsets of -1.
-        if mark.get("start", "").isdecimal() and mark.get("end", "").isdecimal():
+        if OFFSET.fullmatch(mark.get("start", "")) and OFFSET.fullmatch(mark.get("end", "")):
             start, end = int(mark.attrib["start"]), int(mark.attrib["end"])
             return Tag(element.tag, indicator, time, start, end), mark.get("text") or text[start:end] or None
     return Tag(element.tag, indicator, time), None

@@ -15,6 +15,7 @@ from chart2model.errors import DataError, counted
 from chart2model.tables.batches import batched_by_size
 from chart2model.tables.dates import read_dates
 from chart2model.tables.files import refuse_to_overwrite
+from chart2model.tables.labels import read_patients
 from chart2model.tables.read import Data, format_of, read_in_parts, read_text
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
@@ -25,7 +26,9 @@ Engine = Literal["local", "spark"]
 
 BATCH_SIZE = 400_000  # characters
 NOTE_OVERHEAD = 100
-LONGEST_NOTE = 50_000_000
+LONGEST_NOTE, LARGEST_NOTE_FILE = 50_000_000, 100_000_000  # characters; bytes
+TELLING_LENGTHS = {0: "no text", 32_767: "text that ends where Excel cuts a cell short"}
+DATE_COLUMNS = ("date", "note_date")
 NOTE_FILES = (".txt", ".text", ".xml")
 
 
@@ -40,18 +43,20 @@ def read_notes(
         notes = _from_files(Path(source))
     else:
         notes = _from_table(source, settings or ReadSettings(), dated)
-    ids, empty = pl.Series(dtype=pl.String), 0
+    ids, lengths = pl.Series(dtype=pl.String), Counter[int]()
     for batch in batched_by_size(notes, lambda note: len(note.text) + NOTE_OVERHEAD, size):
         if len(batch[-1].text) > LONGEST_NOTE:
             raise DataError(f'{name}: note "{batch[-1].note_id[:80]}" has over {LONGEST_NOTE:,} characters. Split it.')
         own = pl.Series([note.note_id for note in batch], dtype=pl.String)
         _refuse_repeats(name, own)
         ids.append(own)
-        empty += sum(not note.text for note in batch)
+        lengths.update(length for note in batch if (length := len(note.text)) in TELLING_LENGTHS)
         yield batch
     _refuse_repeats(name, ids)
-    if empty:
-        logging.getLogger(__name__).warning("%s: no text in %s of %s.", name, f"{empty:,}", counted(len(ids), "note"))
+    for length, count in lengths.items():
+        logging.getLogger(__name__).warning(
+            "%s: %s in %s of %s.", name, TELLING_LENGTHS[length], f"{count:,}", counted(len(ids), "note")
+        )
     if ids.is_empty():
         raise DataError(
             f"{name} holds no notes. Give a table with note_id and text, or a folder of .txt or .xml files."
@@ -112,7 +117,7 @@ def _from_files(source: Path) -> Iterator[Note]:
     """A note's id is its path within the folder, without the extension."""
     from chart2model.text.i2b2 import read_note
 
-    passed_over = Counter[str]()
+    passed_over, previous = Counter[str](), None
     for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
         relative = path.relative_to(source) if source.is_dir() else Path(path.name)
         if any(part.startswith((".", "~$")) for part in relative.parts) or path.is_dir():
@@ -122,9 +127,13 @@ def _from_files(source: Path) -> Iterator[Note]:
         elif re.search("[\ud800-\udfff]", str(relative)):
             raise DataError(f"{source.name} holds a file whose name is not UTF-8. Rename it.")
         elif format_of(path) == ".xml":
-            yield read_note(path)
+            if (note := read_note(path)) != previous:  # each labeller of a note has a file of their own
+                yield (previous := note)
         else:
-            yield Note(Path(relative.as_posix().removesuffix(".gz")).with_suffix("").as_posix(), read_text(path))
+            yield Note(
+                Path(relative.as_posix().removesuffix(".gz")).with_suffix("").as_posix(),
+                read_text(path, LARGEST_NOTE_FILE),
+            )
     if passed_over:
         kinds = ", ".join(f"{kind[:12]}: {count:,}" for kind, count in passed_over.most_common(5))
         logging.getLogger(__name__).warning("%s: only .txt and .xml files are read. Left out: %s.", source.name, kinds)
@@ -136,9 +145,12 @@ def _from_table(source: Data, settings: ReadSettings, dated: bool) -> Iterator[N
         table.refuse("note_id", ids.is_null(), "no id", "Give each note an id.")
         texts = table.column("text").cast(pl.String).fill_null("")
         dates = None
-        if dated and table.has("date"):
-            dates, settings = _dates(replace(table, settings=settings))
-        optional = (_optional(table, "patient_id"), dates, _optional(table, "note_type"))
+        if dated and (name := next(filter(table.has, DATE_COLUMNS), None)):
+            dates, settings = _dates(replace(table, settings=settings), name)
+        patients = _optional(table, "patient_id")
+        if patients is not None and patients.str.contains("+", literal=True).any():
+            read_patients(table.filter(patients.is_not_null()), "patient_id")  # refuses ids rounded to 1.2E+11
+        optional = (patients, dates, _optional(table, "note_type"))
         columns = (repeat(None) if column is None else column.to_list() for column in (ids, texts, *optional))
         yield from map(Note, *columns)
 
@@ -147,10 +159,10 @@ def _optional(table: Table, name: str) -> pl.Series | None:
     return table.text(name) if table.has(name) else None
 
 
-def _dates(table: Table) -> tuple[pl.Series, ReadSettings]:
+def _dates(table: Table, name: str) -> tuple[pl.Series, ReadSettings]:
     """Also the settings for the parts that follow: the order of day and month that this part shows holds for them."""
-    dates, settings = read_dates(table, "date"), table.settings
-    leading = table.text("date").str.extract(r"^(\d{1,2})[-/. ]\d").cast(pl.Int8)
+    dates, settings = read_dates(table, name), table.settings
+    leading = table.text(name).str.extract(r"^(\d{1,2})[-/. ]\d").cast(pl.Int8)
     telling = leading.is_not_null() & (dates.dt.day() != dates.dt.month())
     if settings.date_order is None and telling.any():
         day_first = (leading == dates.dt.day()).filter(telling).all()

@@ -59,13 +59,10 @@ def load_lexicon(site: str | Path | None = None) -> Lexicon:
     """The built-in lists, with a site's file laid over them."""
     if site is None:
         return _built_in()
-    from chart2model.tables.read import read_text
+    from chart2model.tables.documents import read_toml
 
     path = Path(site)
-    try:
-        changes = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise StudyError(f"{path.name} is not valid TOML: {error}.") from None
+    changes = read_toml(path)
     try:
         check_changes(changes, _built_in().tables)
     except PatternError as error:

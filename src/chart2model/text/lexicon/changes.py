@@ -70,6 +70,16 @@ class _Checker:
             takes_new_keys = name in ("macros", "drugs", "measurements", *GROUP_KEYS)
             for key, entry in table_at(prefix + name, table, None if takes_new_keys else self.base[name]).items():
                 self.entry(f"{prefix}{name}.{key}", name, key, entry)
+            self.removals(prefix + name, table, self.base[name])
+
+    def removals(self, place: str, changes: Any, old: Any) -> None:
+        for key, change in changes.items() if isinstance(changes, dict) else ():
+            if key != "remove":
+                self.removals(f"{place}.{key}", change, old.get(key, "") if isinstance(old, dict) else "")
+            elif unwanted := phrases_of(change, self.macros):
+                there = (phrase for each in (old, changes | {key: ""}) for phrase in phrases_of(each, self.macros))
+                if set(map(str.lower, unwanted)).isdisjoint(map(str.lower, there)):
+                    raise PatternError(f'{place} has no "{unwanted[0]}" to remove. Check which list holds it.')
 
     def entry(self, place: str, table: str, key: str, entry: Any) -> None:
         if table in GROUP_KEYS:

@@ -7,6 +7,7 @@ from typing import Any
 
 from chart2model.text.lexicon import Lexicon
 from chart2model.text.lexicon.changes import table_at
+from chart2model.text.lexicon.patterns import LIST_KEYS
 
 KEYS = ("names", "units", "digits", "paired", "becomes")
 UNIT_KEYS = ("range", "factor", "offset", "also")
@@ -51,6 +52,8 @@ def read_definitions(lexicon: Lexicon) -> dict[str, Definition]:
 def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
     key = f"measurements.{name}"
     table_at(f"{lexicon.source}: {key}", entry, KEYS)
+    if isinstance(entry.get("names"), dict):
+        table_at(f"{lexicon.source}: {key}.names", entry["names"], LIST_KEYS)
     listed = entry.get("units", {})
     if isinstance(listed, list | str):
         listed = {unit: {} for unit in (lexicon.phrases(listed)[:1])} | {
@@ -66,7 +69,9 @@ def _definition(lexicon: Lexicon, name: str, entry: Any) -> Definition:
             spellings |= {each.lower(): units[-1] for each in (unit_name, *lexicon.phrases(facts.get("also", "")))}
         becomes = {other: lexicon.pattern(words) for other, words in entry.get("becomes", {}).items()}
         digits = int(entry.get("digits", 2))
-    except (AttributeError, TypeError, ValueError):
+    except (AttributeError, OverflowError, TypeError, ValueError):
         raise lexicon.refuse(key, 'needs units such as units."U/L" = { range = [1, 9000], factor = 1 }.') from None
+    if any(unit.factor <= 0 or (unit.range and unit.range[0] > unit.range[1]) for unit in units):
+        raise lexicon.refuse(key, "needs each factor to be above 0, and each range to run from low to high.")
     names = lexicon.phrases(entry.get("names", [name.replace("_", " ")]))
     return Definition(name, names, units, spellings, digits, bool(entry.get("paired")), becomes)

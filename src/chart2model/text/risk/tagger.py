@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from chart2model.errors import ModelError
+from chart2model.errors import DataError, ModelError
 from chart2model.tables.files import write_files
 from chart2model.text.risk.questions import MODELS, VALID, Question, questions
 from chart2model.text.risk.tags import TIMES, WHEN_SILENT, Candidate, Reading, Tag
 from chart2model.version import __version__
 
 FORMAT, FORMAT_VERSION = "chart2model-tagger", 1
+LARGEST_FILE = 20_000_000  # bytes
 LARGEST_WEIGHT = 1000  # far beyond what a penalised fit can give
 
 
@@ -76,12 +77,12 @@ def _evidence(candidates: list[Candidate], time: int) -> Candidate:
 
 def load_tagger(path: str | Path) -> Tagger:
     """Opens the file that `chart2model notes train` wrote. Nothing in it is run."""
+    from chart2model.tables.documents import read_json
+
     try:
-        document = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise ModelError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, RecursionError):
-        raise ModelError(f"{path} is not valid JSON, so it is damaged or not a model. Copy it again.") from None
+        document = read_json(Path(path), LARGEST_FILE)
+    except DataError as error:
+        raise ModelError(str(error)) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ModelError(f"{path} is not a model for notes. Give the file that `chart2model notes train` wrote.")
     version = document.get("format_version")

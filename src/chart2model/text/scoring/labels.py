@@ -1,8 +1,10 @@
 """Reads note-level tags from a table, or from i2b2 XML."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +12,11 @@ import polars as pl
 
 from chart2model.errors import DataError, counted
 from chart2model.tables.read import Data, read_table
-from chart2model.tables.table import Table
+from chart2model.tables.table import Table, fold
 from chart2model.text import i2b2
 from chart2model.text.note import Note
-from chart2model.text.risk.tags import Tag
-from chart2model.text.scoring.keys import INDICATORS, Key, canonical, is_listed
+from chart2model.text.risk.tags import TIMES, Tag
+from chart2model.text.scoring.keys import CONTINUING, INDICATORS, Key, canonical, is_listed
 
 COLUMNS = ("note_id", "factor", "indicator", "time")
 LABELLER_COLUMNS = ("labeller", "labeler", "annotator", "system")
@@ -108,10 +110,8 @@ def _table_rows(source: Data) -> Iterable[_Row]:
     table = read_table(source, expect=COLUMNS)
     note_ids, factors, indicators, times = (table.text(column) for column in COLUMNS)
     note_ids = note_ids.str.replace(FORMULA_GUARD, "$1")
-    factors = factors.str.to_uppercase().str.replace_all(r"\s+", "_")
-    indicators, times = (
-        cells.str.replace_all(r"\s+", " ").str.replace_all(r" ?\+ ?", "+") for cells in (indicators, times)
-    )
+    factors, indicators = _as_listed(factors, INDICATORS), _as_listed(indicators, chain(*INDICATORS.values()))
+    times = _as_listed(times, (*TIMES, CONTINUING))
     tagged = factors.is_not_null() | indicators.is_not_null()
     unknown = tagged & ~factors.is_in(list(INDICATORS)).fill_null(False)
     table.refuse("note_id", tagged & note_ids.is_null(), "no id", "Give each tag its note's id.")
@@ -132,6 +132,18 @@ def _table_rows(source: Data) -> Iterable[_Row]:
             key = canonical(factor, indicator, time) if factor else None
             evidence = Evidence(start, end, text) if text or start is not None else None
             yield _Row(labeller, note_id, patient, key, evidence, f"row {row}")
+
+
+def _as_listed(cells: pl.Series, names: Iterable[str]) -> pl.Series:
+    """In the task's own spelling, where only case, spacing, underscores or a full stop differ from it."""
+    listed = {_bare(name): name for name in names}
+    typed = cells.drop_nulls().unique().to_list()
+    spelled = ["+".join(listed.get(_bare(part), fold(part)) for part in each.split("+")) for each in typed]
+    return cells.replace(typed, spelled)
+
+
+def _bare(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", fold(name)))
 
 
 def _optional(table: Table, *names: str) -> pl.Series:
