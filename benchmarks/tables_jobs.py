@@ -16,9 +16,12 @@ from chart2model.models.predictors import read_predictor
 from chart2model.tables.dates import read_dates
 from chart2model.tables.labels import read_patients
 from chart2model.tables.read import read_table
+from chart2model.cores import sharing_cores, side_by_side
+@sharing_cores()
 def read(source):
     table = read_table(source, expect=["died"])
-    return [{"id": read_patients, "seen": read_dates}.get(name, read_predictor)(table, name) for name in table.names]
+    readers = {"id": read_patients, "seen": read_dates}
+    return list(side_by_side(lambda name: readers.get(name, read_predictor)(table, name), table.names, len(table)))
 """
 WRITER = "from pathlib import Path; from chart2model.tables.write import write_table; t = pl.read_parquet('t.parquet')"
 DATA_TABLE = "library(data.table)"
@@ -85,7 +88,7 @@ for (name in names(scales)) {
   predict(rma(limits[1, ], sei = (limits[3, ] - limits[2, ]) / 3.92, test = 'knha'))
 }
 """
-PANDAS = "import pandas as pd"
+PANDAS = "import pandas as pd; t = pd.read_csv('t.csv', parse_dates=['seen'])"
 
 JOBS = [
     reading("a CSV file", long_table, 2_000_000, "'t.csv'", fread()),
@@ -111,7 +114,7 @@ JOBS = [
         "'t.xlsx'",
         Peer("polars", "Python", "pl.read_excel('t.xlsx')", "import polars as pl"),
     ),
-    reading("a pandas frame", typed_table, 2_000_000, "t", None, setup=f"{PANDAS}; t = pd.read_parquet('t.parquet')"),
+    reading("a pandas frame", long_table, 2_000_000, "t", None, setup=PANDAS),
     writing(
         "a CSV file",
         2_000_000,

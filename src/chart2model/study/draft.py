@@ -3,11 +3,12 @@
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from chart2model.cores import sharing_cores, side_by_side
 from chart2model.errors import DataError, StudyError
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.metrics.disclosure import rounded
@@ -27,13 +28,15 @@ FOLLOW_UP_NAME = re.compile(r"(?i)time$|^time|follow|^los$|length.of.stay|^days"
 SAMPLING_NAME = re.compile(r"(?i)^strat(?:um|a)$|^sampl(?:e|ing)[_ .]?weight$")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Proposal:
-    predictors: dict[str, str] = field(default_factory=dict)  # each with a comment
-    passed_over: dict[str, str] = field(default_factory=dict)
-    codes: list[str] = field(default_factory=list)
+    name: str
+    comment: str
+    is_proposed: bool = False
+    holds_codes: bool = False
 
 
+@sharing_cores()
 def init(
     data: str | Path,
     *,
@@ -51,10 +54,8 @@ def init(
     guessed = outcome is None
     outcome = outcome or _guess_outcome(table, [name for name in names if name != id_column])
     method, outcome_lines, events = _describe_outcome(table, outcome, event, time, horizon)
-    proposal = Proposal()
-    for name in names:
-        if name != id_column and fold(name) not in (fold(outcome), fold(time or "")):
-            _propose(table, name, events, proposal)
+    others = [name for name in names if name != id_column and fold(name) not in (fold(outcome), fold(time or ""))]
+    proposals = list(side_by_side(lambda name: _propose(table, name, events), others, len(table)))
     id_line = f"id = {_text(id_column)}" if id_column else '# id = "..."'
     lines = [
         "# A chart2model study. Check it, then: chart2model run THIS-FILE --out results",
@@ -69,10 +70,10 @@ def init(
         "",
         "# Keep only what is known at the moment of prediction. Other columns are often outcomes in disguise.",
         "predictors = [",
-        *(f"    {_text(name)},  # {comment}" for name, comment in proposal.predictors.items()),
-        *(f"    # {_text(name)},  # not proposed: {reason}" for name, reason in proposal.passed_over.items()),
+        *(f"    {_text(each.name)},  # {each.comment}" for each in proposals if each.is_proposed),
+        *(f"    # {_text(each.name)},  # not proposed: {each.comment}" for each in proposals if not each.is_proposed),
         "]",
-        f"categorical = [{', '.join(map(_text, proposal.codes))}]  # numbers that are labels",
+        f"categorical = {_text([each.name for each in proposals if each.holds_codes])}  # numbers that are labels",
         '# labels = { age = "Age" }  # for the report, like units',
         "",
         "[outcome]",
@@ -147,17 +148,15 @@ def _levels(table: Table, name: str) -> list[str]:
         return []
 
 
-def _propose(table: Table, name: str, events: Floats, proposal: Proposal) -> None:
+def _propose(table: Table, name: str, events: Floats) -> Proposal:
     try:
         codes = looks_like_codes(table, name)
         predictor, values = read_predictor(table, name, "category" if codes else None)
     except DataError as error:
-        proposal.passed_over[name] = _comment(str(error).partition(f'"{name}"')[2].strip(": ") or str(error))
-        return
+        return Proposal(name, _comment(str(error).partition(f'"{name}"')[2].strip(": ") or str(error)))
     present = ~np.isnan(values)
     if reason := _reason_to_pass_over(predictor, values, present, events):
-        proposal.passed_over[name] = reason
-        return
+        return Proposal(name, reason)
     if isinstance(predictor, Number):
         distinct = len(np.unique(values[present]))
         comment = "numbers, about {:g} to {:g}".format(*predictor.range)
@@ -166,12 +165,11 @@ def _propose(table: Table, name: str, events: Floats, proposal: Proposal) -> Non
         comment = _comment(", ".join(predictor.levels))
     else:
         comment = f"{len(predictor.levels)} categories"
-    proposal.predictors[name] = comment + ("" if present.all() else f"; {max(1 - present.mean(), 0.01):.0%} missing")
-    proposal.codes += [name] if codes else []
+    gaps = "" if present.all() else f"; {max(1 - present.mean(), 0.01):.0%} missing"
+    return Proposal(name, comment + gaps, True, codes)
 
 
 def _reason_to_pass_over(predictor: Number | Category, values: Floats, present: Bools, events: Floats) -> str | None:
-    known = present & ~np.isnan(events)
     if np.ptp(values[present]) == 0:
         return "the same in every row"
     if present.mean() < 0.5:
@@ -180,13 +178,12 @@ def _reason_to_pass_over(predictor: Number | Category, values: Floats, present: 
         return "it may describe the sampling; see weight and stratum above"
     if FOLLOW_UP_NAME.search(predictor.name) or re.search(r"(?i)outcome|death|died|dead", predictor.name):
         return "by its name, it may be known only after follow-up"
-    if (
-        len(values) > 20
-        and len(np.unique(values)) == len(values)
-        and (np.abs(np.diff(np.sort(values))) == 1).mean() > 0.9
-    ):
+    column = Column.of(values)
+    if 20 < len(values) == len(column.distinct) and (np.diff(column.distinct) == 1).mean() > 0.9:
         return "it looks like a row number"
-    if known.any() and gives_away(predictor, Column.of(values[~np.isnan(events)]), events[~np.isnan(events)] == 1):
+    labelled = ~np.isnan(events)
+    column = column if labelled.all() else Column.of(values[labelled])
+    if (present & labelled).any() and gives_away(predictor, column, events[labelled] == 1):
         return "on its own it almost gives the outcome away"
     return None
 

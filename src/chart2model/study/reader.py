@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from chart2model.cores import side_by_side
 from chart2model.errors import DataError, StudyError, suggestion
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.fitting.sampling import Sampling
@@ -51,8 +52,8 @@ class Reader:
             }
             for key in ("levels", "labels", "units")
         )
-        read: Read = {}
-        for name in (name for name in self.names if name not in self.sparse):
+
+        def read_one(name: str) -> tuple[Number | Category, Floats]:
             if (name in numeric or name in self.counts) and (name in categorical or name in levels):
                 role = "listed in numeric" if name in numeric else "a count for PheNorm or SAFE"
                 raise StudyError(f'"{name}" is {role}, and also in categorical or levels. Keep one.')
@@ -61,8 +62,10 @@ class Reader:
                 table, name, "category" if name in categorical else kind, levels.get(name, [])
             )
             wording = {"label": labels.get(name)} | ({"unit": units.get(name)} if isinstance(predictor, Number) else {})
-            read[name] = predictor.model_copy(update=wording), values
-        return read
+            return predictor.model_copy(update=wording), values
+
+        names = [name for name in self.names if name not in self.sparse]
+        return dict(zip(names, side_by_side(read_one, names, len(table)), strict=True))
 
     def columns(self, read: Read, kept: Bools | None) -> tuple[dict[str, Number | Category], Columns]:
         predictors = {name: predictor for name, (predictor, _) in read.items()}

@@ -47,6 +47,11 @@ def _series(name: str, column: Any) -> pl.Series:
         )
     if kind == "m":
         return pl.Series(name, column.to_numpy("timedelta64[us]"))
+    if getattr(column.dtype, "storage", None) == "pyarrow" and column.dtype.type is str:
+        return pl.Series(name, column.array.__arrow_array__())
+    if kind == "M" or column.dtype == "category":
+        codes, distinct = column.factorize()
+        return pl.Series(name, [*map(_spelled, distinct), None], pl.String).gather(codes)  # a gap's code is -1
     cells = column.to_numpy(object, copy=True)
     cells[absent] = None
     cells = cells.tolist()

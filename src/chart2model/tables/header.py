@@ -52,12 +52,11 @@ def below_header(header: Row, body: Table) -> Table:
 
 
 def _blank_rows(body: pl.DataFrame) -> pl.Series:
-    places = pl.int_range(body.height, eager=True)
+    places = (~body.to_series().is_between(pl.lit("!"), pl.lit("~")).fill_null(False)).arg_true()  # a quick first sift
     for column in body:
-        cells = column if len(places) == body.height else column.gather(places)
-        places = places.filter(~cells.str.contains(r"\S").fill_null(False))
         if places.is_empty():
             break
+        places = places.filter(~column.gather(places).str.contains(r"\S").fill_null(False))
     return pl.repeat(False, body.height, eager=True).scatter(places, True)
 
 

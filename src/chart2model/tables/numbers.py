@@ -66,6 +66,8 @@ def looks_like_codes(table: Table, name: str) -> bool:
     column, plain = table.column(name), plain_numbers(table, name)
     if column.dtype.is_numeric() or (plain is not None and (np.modf(plain.head(FIRST_CELLS).to_numpy())[0] > 0).any()):
         return False
+    if plain is not None and not column.cast(pl.String).str.contains(r"^0\d").any():
+        return False
     cells = table.spellings(name)["text"]
     return bool(cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all())
 
