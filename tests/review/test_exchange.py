@@ -179,10 +179,11 @@ def test_a_named_reviewer_who_differs_from_an_unnamed_one_is_another_person(stud
 def test_what_other_programs_do_to_a_sheet_changes_nothing(study, store, rounded):
     patient = "1234567890123456"
     store.rows("UPDATE candidates SET patient_id = ? WHERE id = (SELECT candidate FROM charts WHERE id = 1)", patient)
-    row = {"record_id": "C1", "patient_id": rounded, "index_date": "03/04/20", "chart_review_complete": "2.0"}
-    rows = [row | {"pain": "1.0", "enzymes": "0.0", "imaging": "Yes."}, {"index_date": "03/04/20"}]
+    row = {"record_id": "C1", "patient_id": rounded, "index_date": "03/04/20", "Chart Review Complete": "2.0"}
+    row |= {"pain": "1.0", "enzymes": "0.0", "imaging": "Yes."}
+    rows = [row, {"index_date": "03/04/20"}, row | {"record_id": "C2", "Chart Review Complete": "0"}]
     returned, unfinished = read_sheet(read_table(pl.DataFrame(rows)), store.form, None)
-    assert (take_in(store, returned, False)["added"], unfinished, Status(store).gold.counts()["case"]) == (1, 1, 1)
+    assert (take_in(store, returned, False)["added"], unfinished, Status(store).gold.counts()["case"]) == (1, 2, 1)
 
 
 def test_a_question_stays_text_in_other_tools(study, store):

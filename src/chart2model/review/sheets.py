@@ -19,6 +19,7 @@ from chart2model.tables.table import Table, fold
 log = logging.getLogger(__name__)
 
 INSTRUMENT = "chart_review"
+STATUS = f"{INSTRUMENT}_complete"
 ABOUT = ("record_id", "patient_id", "index_date", "form_version", "reviewer")
 FLAGS = {"difficult": "This chart was difficult", "unreviewable": "This chart cannot be reviewed"}
 COMPLETE = {"0": False, "incomplete": False, "1": False, "unverified": False, "2": True, "complete": True}
@@ -83,7 +84,7 @@ def redcap_dictionary(form: Form) -> pl.DataFrame:
 def read_sheet(table: Table, form: Form, reviewer: str | None) -> tuple[list[Returned], int]:
     """The finished reviews, and the number of rows that were not. REDCap's may hold codes or labels."""
     refuse_too_many(len(table), table.source)
-    table = _with_our_names(table, [*ABOUT, *form.names])
+    table = _with_our_names(table, [*ABOUT, *form.names, STATUS])
     if not (table.has("record_id") or table.has("patient_id")):
         raise DataError(f"{table.source} has neither record_id nor patient_id. Start from: chart2model review export")
     items = {}
@@ -93,7 +94,7 @@ def read_sheet(table: Table, form: Form, reviewer: str | None) -> tuple[list[Ret
             table.column(item.name)  # says that it is missing
         items[item.name] = _coded(table, headings, CHOICE_OF, ADVICE)
     flags = {name: _coded(table, (name, label), CHOICE_OF, ADVICE) for name, label in FLAGS.items()}
-    complete = _coded(table, (f"{INSTRUMENT}_complete", "Complete?"), COMPLETE, "REDCap writes 0, 1 or 2.")
+    complete = _coded(table, (STATUS, "Complete?"), COMPLETE, "REDCap writes 0, 1 or 2.")
     about, comments = {name: _cells(table, [name]) for name in ABOUT}, _cells(table, ["comment"])
     about["reviewer"] = [name or reviewer for name in about["reviewer"]]
     answers = {}
