@@ -60,6 +60,11 @@ def test_a_mistyped_or_future_date_does_not_prolong_follow_up(tmp_path, stray, e
     assert records.last_date == datetime.date(2020, 3, last)
 
 
+def test_dates_that_were_all_shifted_into_the_future_count(tmp_path):
+    records = open_records(write(tmp_path, patients=PATIENTS, events=f"{EVENTS}; 1,2150-01-01,A,1; 2,2190-01-01,A,1"))
+    assert records.last_date == datetime.date(2190, 1, 1)
+
+
 def document(text):
     attachment = {"contentType": "text/html", "data": base64.b64encode(text.encode()).decode()}
     return json.dumps({"resourceType": "DocumentReference", "content": [{"attachment": attachment}]})
@@ -70,12 +75,13 @@ def document(text):
     [
         ('{"resourceType": "Observation", "x": ' + "[" * 100_000 + "]" * 100_000 + "}", "line 2 .* nests"),
         ('{"resourceType": "Patient"},{"resourceType": "Patient"}', "line 2 is not one"),
+        ('{"resourceType": "Observation", "component": [' + "{}," * 1_000_000 + "{}]}", "line 2 holds over"),
         (document("x" * 2000), "text over the limit"),
         ('{"resourceType": "Patient", "birthDate": "14/03/1960"}', 'line 2: "birthDate"'),
         ('{"resourceType": "Encounter", "period": {"end": "2020-02-30"}}', 'line 2: "period"'),
         ('{"resourceType": "Condition", "verificationStatus": "refuted"}', 'line 2: the field "verificationStatus"'),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_fhir_that_is_refused(tmp_path, monkeypatch, line, message):
     monkeypatch.setattr("chart2model.records.fhir_notes.LONGEST_ATTACHMENT", 1000)

@@ -20,7 +20,7 @@ def test_athena_s_vocabulary_files(tmp_path):
         "\n11|b|SNOMED|NA\n12|c|SNOMED|120\n30|d|ICD10CM|E11.9\n",
         "CONCEPT_ANCESTOR": "ancestor_concept_id|descendant_concept_id\n10|10\n10|11\n10|12\n11|11\n11|12\n",
         "CONCEPT_RELATIONSHIP": "concept_id_1|concept_id_2|relationship_id|invalid_reason"
-        "\n30|11|Maps to|\n9|11|Is a|\n",
+        "\n30|11|Maps to|NULL\n9|11|Is a|\n",
     }
     for name, text in tables.items():
         (tmp_path / f"{name}.csv").write_text(text.replace("|", "\t"))

@@ -62,6 +62,8 @@ def test_a_rule_on_lipase_and_a_site_that_codes_it_otherwise(study, tmp_path):
         predict(tmp_path / "out", other)
     classes = predict(tmp_path / "out", other, tailoring=other.parent / "tailoring.toml")["class"]
     assert set(classes) == {0, 1, None}
+    (tmp_path / "none.toml").write_text('[features."lipase_peak at least 3"]\nabsent = true')
+    assert not predict(tmp_path / "out", other, tailoring=tmp_path / "none.toml")["class"].count()
 
 
 def test_a_prognosis_recovers_the_true_hazards(study, hospital, tmp_path):

@@ -25,6 +25,7 @@ from chart2model.tables.labels import TRUTH, label_key
 # A gap must reach the rule as a gap, so it is filled with what no patient has.
 NO_NUMBER, NO_LEVEL = -1e300, "(not recorded)"
 SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt, "=": operator.eq, "!=": operator.ne}
+Risk = Annotated[float, Field(ge=0, le=1)]
 Predictors = Mapping[str, Number | Category]
 
 
@@ -105,7 +106,7 @@ def _number(condition: Condition, text: str) -> float:
 
 class RuleParameters(Parameters, Logic):
     method: Literal["rule"] = "rule"
-    risks: tuple[float, float, float]  # where the rule is not met, undetermined and met
+    risks: tuple[Risk, Risk, Risk]  # where the rule is not met, undetermined and met
 
     def risk(self, predictors: Predictors, columns: Columns, size: int) -> Floats:
         return np.array(self.risks)[(2 * self.verdicts(predictors, columns, size)).astype(int)]

@@ -19,6 +19,7 @@ from chart2model.tables.read import format_of, text_in_parts
 SUFFIXES = (".ndjson", ".jsonl", ".json")
 OPENING = re.compile(r'\{\s*"resourceType"\s*:\s*"(\w+)"')
 DEEPEST = 1024  # polars' own limit
+MOST_VALUES = 1_000_000  # in one line
 MOST_THREADS = 4
 
 
@@ -107,6 +108,12 @@ def _lines(files: list[Path]) -> Iterator[tuple[Path, pl.DataFrame]]:
         for text in text_in_parts(path):
             lines = pl.Series("line", [text]).str.split("\n").explode().to_frame().with_row_index("number", done + 1)
             done += lines.height - 1
+            long = lines.filter(pl.col("line").str.len_bytes() > MOST_VALUES)
+            if (wide := long.filter(pl.col("line").str.count_matches(",", literal=True) >= MOST_VALUES)).height:
+                raise DataError(
+                    f"{path.name}, line {wide['number'][0]} holds over {MOST_VALUES:,} values, which is the limit. "
+                    "Export it again as NDJSON, with one resource on each line."
+                )
             if (filled := lines.filter(pl.col("line").str.strip_chars() != "")).height:
                 yield path, filled
 
