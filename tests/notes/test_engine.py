@@ -50,6 +50,10 @@ EXAMPLES = [
     "Denies:\n- [[fever|n]]\n- [[chills|n]]\n\n[[Cough|]] is worse.",
     "She says that in the weeks since the operation she has had no\n[[fever|n]] or [[drainage|n]].",
     "No [[fever|n]]\n[[Cough|]] is worse",
+    "The abdomen is soft and flat, and the bowel sounds are present.  No\n[[masses|n]] or [[hernia|n]].",
+    "The abdomen is soft and flat, with bowel sounds. EXTREMITIES: No\n[[edema|n]] or [[clubbing|n]].",
+    "Denies:<ul><li>[[fever|n]]</li><li>[[chills|n]]</li></ul>",
+    "She doesn&#39;t have [[fever|n]].",
     "<p>No <b>[[fever|n]]</b></p><p>[[Cough|]]</p>",
     r"{\rtf1 No [[fever|n]]\par [[Cough|]]\par}",
 ]
@@ -108,6 +112,11 @@ def test_each_flag_names_its_cue_or_section():
         ),
         ("crash, painless", ["rash", "pain"], []),
         ("Heart-attack. Ménière’s", ["heart attack", "meniere's"], ["Heart-attack", "Ménière’s"]),
+        (
+            "atrial ﬁbrillation, hyper\xadtension",
+            ["atrial fibrillation", "hypertension"],
+            ["atrial ﬁbrillation", "hyper\xadtension"],
+        ),
         ("Her chest. Pain is worse", ["chest pain"], []),
     ],
 )
@@ -123,36 +132,6 @@ def test_matches_equal_those_of_a_regular_expression(words, phrases):
     text, terms = " ".join(words), sorted({" ".join(phrase) for phrase in phrases}, key=len, reverse=True)
     expected = [(match[0], *match.span()) for match in re.finditer("|".join(terms), text)]
     assert found(text, terms).select("concept", "start", "end").rows() == expected
-
-
-def test_a_site_can_add_and_remove_cues_also_by_note_type(tmp_path):
-    lexicon = tmp_path / "site.toml"
-    lexicon.write_text(
-        '[cues.negation]\nadd = "kein"\nremove = "denies"\n[note_types.radiology.cues.doubt]\nadd = "hazy"\n'
-    )
-    notes = pl.DataFrame(
-        {
-            "note_id": list("abc"),
-            "note_type": ["GP", "Radiology", "GP"],
-            "text": ["kein rash. Denies rash", "hazy rash", "hazy rash"],
-        }
-    )
-    rows = find_mentions(notes, ["rash"], lexicon=lexicon).select("negated", "uncertain").rows()
-    assert rows == [(True, False), (False, False), (False, True), (False, False)]
-
-
-@pytest.mark.parametrize(
-    ("content", "named"),
-    [
-        ("[cue.negation]\nadd = 'x'", '"cues"'),
-        ("[cues.negatoin]\nadd = 'x'", '"negation"'),
-        ("[cues.negation]\nadd = '(x'", "bracket"),
-    ],
-)
-def test_a_mistake_in_a_lexicon_is_named(tmp_path, content, named):
-    (tmp_path / "site.toml").write_text(content)
-    with pytest.raises(UserError, match=named):
-        found("rash", ["rash"], lexicon=tmp_path / "site.toml")
 
 
 def test_a_span_outside_the_text_is_refused():

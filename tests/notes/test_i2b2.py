@@ -72,9 +72,24 @@ def test_a_file_as_the_corpus_has_it(tmp_path):
         (read_note, "<root>secret</root>", "no TEXT"),
         (read_document, "<root><TEXT>secret</TEXT></root>", "no TAGS"),
         (read_document, '<root><TAGS><CAD start="0" end="6" text="secret"/></TAGS></root>', "every tag has offsets"),
+        (read_note, "<root><TEXT>secret</TEXT><TEXT>more</TEXT></root>", "more than once"),
+        (read_note, "<a>" * 52 + "secret" + "</a>" * 52, "nested more than 50"),
+        (read_note, "<a>" + "<b/>" * 1_000_000, "more than 1,000,000 tags"),
     ],
+    ids=lambda value: str(value)[:20] if isinstance(value, str) else None,
 )
 def test_a_bad_file_is_named_and_never_quoted(tmp_path, read, content, message):
     with pytest.raises(DataError, match=f"100-01.xml.*{message}") as refusal:
         read(saved(tmp_path, content))
     assert "secret" not in str(refusal.value)
+
+
+def test_text_within_and_after_inner_tags_is_kept(tmp_path):
+    assert read_note(saved(tmp_path, "<root><TEXT>Mr <PHI>X</PHI> smokes.</TEXT></root>")).text == "Mr X smokes."
+
+
+def test_markup_in_ids_and_evidence_stays_text(tmp_path):
+    typed = '"/><TEXT />&amp;]]>'
+    note = Note(typed, typed, typed)
+    document = read_document(saved(tmp_path, to_xml(note, [Tag("CAD", typed, "before", 0, len(typed))])))
+    assert (document.note, document.tags[0].indicator, document.evidence) == (note, typed, [typed])

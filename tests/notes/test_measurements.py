@@ -1,6 +1,6 @@
 """Values and dates. Each note is dated 10 March 2024."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -113,3 +113,18 @@ def test_the_order_of_day_and_month_comes_from_the_note_or_the_setting():
 
 def test_doses_and_grades_are_not_dates():
     assert find_dates(note("Strength 5/5, murmur 2/6, metformin 2000 mg.")).is_empty()
+
+
+def test_a_long_or_wide_table_is_read_to_its_end():
+    days = [date(2023, 1, 1) + timedelta(day) for day in range(150)]
+    long = "Date A1c LDL\n" + "".join(f"{day} 7.1 120\n" for day in days)
+    assert values(long, "date", names=["ldl"]) == [(day,) for day in days]
+    wide = "\t".join(["Test", *map(str, days[:40])]) + "\nLDL" + "\t120" * 40
+    assert values(wide, "date") == [(day,) for day in days[:40]]
+
+
+def test_a_value_or_a_date_may_be_wrapped_over_two_lines():
+    lead = "She came back to see us about her blood tests, and the LDL was"
+    assert values(f"{lead} less than\n70 at the time.", "comparator", "value") == [("<", 70)]
+    assert values(f"{lead} 130 on May 17,\n2019 at the time.", "date") == [(date(2019, 5, 17),)]
+    assert find_dates(note("Room 3\nMay 5, 2020"))["date"].to_list() == [date(2020, 5, 5)]

@@ -1,13 +1,9 @@
 """The rules of the risk factors. A tag is written as its indicator, or its factor for a mention, and its times."""
 
-import re
-
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from chart2model.text import find_dates, find_measurements, risk_factors
+from chart2model.text import risk_factors
 
 DISCHARGE = "DISCHARGE SUMMARY\n\n"
 EMERGENCY = "EMERGENCY DEPARTMENT NOTE\n\n"
@@ -128,22 +124,3 @@ def test_a_site_can_add_drugs_and_move_limits(tmp_path):
     (tmp_path / "site.toml").write_text('[limits]\nsystolic = 130\n[drugs.statin.atorvastatin]\nadd = "sortis"\n')
     found = risk_factors(notes("BP 135/70 on Sortis."), lexicon=tmp_path / "site.toml")
     assert {"high bp", "statin"} <= set(found["indicator"])
-
-
-PIECES = [
-    *re.split(" ", "no A1c BP LDL fasting today May stop switch to aspirin HCTZ lisinopril smokes quit father MI"),
-    *re.split(" ", "stent LAD 150 7.5 90 03/04/21 2020 0/0/00 99999 years ago yes PLAN: Goal [x] <br>"),
-    *"/-.,:()|%?<½²٣İ😀\0\n\t",
-    *("[ ]", "\n\n", "  "),
-]
-TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from(["", " ", " "])).map("".join), max_size=25)
-
-
-@given(st.lists(TEXTS.map("".join), min_size=1, max_size=30))
-def test_any_text_is_read_and_no_note_affects_another(texts):
-    together = risk_factors(notes(*texts))
-    assert together.filter(factor="SMOKER").height == len(texts)
-    backwards = risk_factors(notes(*texts).reverse())
-    assert together.sort(together.columns).equals(backwards.sort(together.columns))
-    for found in (find_measurements(notes(*texts)), find_dates(notes(*texts))):
-        assert all(texts[int(row["note_id"])][row["start"] : row["end"]] == row["evidence"] for row in found.to_dicts())

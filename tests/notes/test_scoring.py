@@ -194,3 +194,9 @@ def test_the_command_lists_errors_with_their_text(cli):
     assert set(errors.filter(factor="MEDICATION")["evidence"]) == {"aspirin"}
     assert Path("errors.csv").stat().st_mode & 0o077 == 0
     assert cli("notes", "score", "gold.csv", "ours.csv", "--errors", "gold.csv")[0] == 2
+
+
+def test_labels_may_be_spelled_as_people_type_them():
+    rows = [("1", "Family hist", "Not_present.", ""), ("1", "hyperlipidemia", "High chol", "Before DCT")]
+    gold = read_gold(pl.DataFrame(rows, ["note_id", "factor", "indicator", "time"], orient="row"))
+    assert list(gold.notes["1"]) == [("FAMILY_HIST", "not present", None), ("HYPERLIPIDEMIA", "high chol.", "before")]

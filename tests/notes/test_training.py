@@ -129,3 +129,8 @@ def test_two_commands_train_and_score_on_i2b2_folders(cli):
     systems = json.loads(cli("notes", "score", "test", "--model", "model.json", "--json")[1])["systems"]
     assert [systems[name]["by_factor"]["MEDICATION"]["false_positives"] for name in ("rules", "model")] == [30, 0]
     assert systems["model"]["false_negatives"] == 0
+
+
+def test_no_word_is_learned_from_notes_in_which_names_are_in_lower_case():
+    notes = [labelled(number, [("zebedee smoked", *FINDINGS[-1][1:])]) for number in range(30)]
+    assert "zebedee" not in json.dumps(trained(notes).tagger.weights)

@@ -14,6 +14,7 @@ from chart2model.text.risk.timeline_linking import shows_cad
 LEFT, RIGHT, WIDTH, TOP = 190, 770, 824, 30
 HEADING, LANE, LABEL, GRAPH, APART = 30, 24, 12, 46, 14
 MOST_TICKS, MOST_NUDGES = 8, 3
+CROWD = 80  # more notes than this get no lines, and more marks in a lane get no labels and are not moved apart
 MEASURES = {
     "a1c": "A1c",
     "glucose": "Glucose",
@@ -55,6 +56,7 @@ class Chart:
     ticks: list[tuple[float, str]]
     notes: list[float]
     height: float
+    lines_for_notes: bool
     left: float = LEFT
     width: float = WIDTH
 
@@ -101,7 +103,8 @@ def chart_of(patient: PatientTimeline) -> Chart:
             top += lanes[-1].height
         sections += [(section, lanes)] if lanes else []
     ticks = [(x_of(date), label) for date, label in _ticks(first, last)]
-    return Chart(sections, ticks, sorted(set(map(x_of, patient.note_dates))), top + 6)
+    notes = sorted(set(map(x_of, patient.note_dates)))
+    return Chart(sections, ticks, notes, top + 6, len(notes) <= CROWD)
 
 
 def _lane(
@@ -142,7 +145,7 @@ def _by_value(xs: list[float], values: list[float | None]) -> list[tuple[float, 
     places: list[tuple[float, float]] = []
     for x, value in zip(xs, values, strict=True):
         y = round(GRAPH * (high - (low if value is None else value)) / (high - low), 1)
-        for _ in range(MOST_NUDGES):
+        for _ in range(MOST_NUDGES if len(xs) <= CROWD else 0):
             x += APART * any(math.dist((x, y), other) < APART - 3 for other in places[-12:])
         places.append((x, y))
     return places
@@ -150,6 +153,8 @@ def _by_value(xs: list[float], values: list[float | None]) -> list[tuple[float, 
 
 def _legible(marks: list[Mark]) -> list[Mark]:
     """Drops each label that would cover a neighbouring mark, or the label of a later one."""
+    if len(marks) > CROWD:
+        return [mark._replace(label="") for mark in marks]
     kept: list[Mark] = []
     for index in reversed(range(len(marks))):
         mark = marks[index]

@@ -104,10 +104,9 @@ class Parsed:
 
     def flag(self, first: Array, last: Array) -> tuple[Array, Array]:
         """For spans of tokens, in order: the sentence, and for each flag a position in `Reader.reasons`, or -1."""
-        reader = self.reader
-        return flagged(self.batch.tokens, self.sentences, self._cues, reader.cues, reader.section_flags, first, last)[
-            2:
-        ]
+        reader, tokens = self.reader, self.batch.tokens
+        mentions = flagged(tokens, self.sentences, self._cues, reader.cues, reader.section_flags, first, last)
+        return mentions.sentence, mentions.reasons
 
     def locate(self, first: Array, last: Array) -> tuple[Array, Array, Array]:
         """The note of each span of tokens, and its start and end within that note."""

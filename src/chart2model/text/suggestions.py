@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from chart2model.cores import sharing_cores, side_by_side
 from chart2model.errors import DataError, StudyError
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
@@ -52,19 +53,24 @@ def suggest(
     listed = read_terms(terms)
     if listed.height > MOST_TERMS:
         raise DataError(f"{listed.height:,} terms are too many to review. Ask about up to {MOST_TERMS:,} at a time.")
-    if similar < 0 or megabytes <= 0:
+    if similar < 0 or not megabytes > 0:
         raise StudyError("similar cannot be negative, and megabytes must be above 0.")
     by_concept: dict[str, list[Phrase]] = defaultdict(list)
     for concept, words in zip(listed["concept"], words_of(listed["term"].to_list()), strict=True):
         by_concept[concept] += [words] if words else []
     drugs = _drug_names(load_lexicon(lexicon))
-    corpus = Corpus(_first(read_notes(notes, settings, dated=False), int(megabytes * 1e6)))
-    suggester = _Suggester(corpus, drugs)
-    rows = [(concept, *row) for concept, own in by_concept.items() if own for row in suggester.rows(own, similar)]
+    by_concept = {concept: own for concept, own in by_concept.items() if own}
+    with sharing_cores():
+        corpus = Corpus(_first(read_notes(notes, settings, dated=False), megabytes * 1e6))
+        suggester = _Suggester(corpus, drugs)
+        found = side_by_side(
+            lambda own: list(suggester.rows(own, similar)), by_concept.values(), len(corpus.words) // 100
+        )
+        rows = [(concept, *row) for concept, own in zip(by_concept, found, strict=True) for row in own]
     return pl.DataFrame(rows, SCHEMA, orient="row")
 
 
-def _first(batches: Iterator[list[Note]], characters: int) -> Iterator[list[Note]]:
+def _first(batches: Iterator[list[Note]], characters: float) -> Iterator[list[Note]]:
     for notes in batches:
         yield notes
         characters -= sum(len(note.text) for note in notes)

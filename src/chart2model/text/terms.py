@@ -17,7 +17,7 @@ Terms: TypeAlias = "Data | Sequence[str] | Mapping[str, Sequence[str]]"
 
 MOST_TERMS, LONGEST_TERM, LARGEST_FILE = 5_000_000, 5000, 200_000_000  # the last two in characters and bytes
 ONLY_TABLES = (*WORKBOOKS, *PARQUET, *JSON_LINES, *statistical.READERS)
-HEADER = re.compile(r"(?im)^(?=.*\bconcept\b)(?=.*\bterm\b)(?=.*[,;|\t])|\A\W*(?:term|concept)s?\W*$")
+HEADER = re.compile(r"(?im)^(?=.*\bconcept\b)(?=.*\bterm\b)(?=.*[,;|\t])|\A\W*(?:term|concept)\W*$")
 BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 PADDING = r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$"
 
@@ -76,9 +76,11 @@ def _lines(path: Path) -> list[str]:
 
 
 def _single_terms(path: Path, lines: list[str]) -> list[str]:
+    if lines and lines[0].strip().lower() in ("terms", "concepts"):
+        lines = lines[1:]
     top = [line.strip() for line in lines[:50] if line.strip()]
     # A spreadsheet puts quotation marks around a term with a comma.
-    separators = "\t;|," if format_of(path) == ".csv" or len(top) > 2 else "\t"
+    separators = "\t;|," if format_of(path) == ".csv" or len(top) > 2 or ", " not in "".join(top) else "\t"
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in top]
     if top and any(all(separator in line for line in unquoted) for separator in separators):
         raise DataError(

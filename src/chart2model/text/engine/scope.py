@@ -51,7 +51,7 @@ def _flag(
         while after < len(first) and first[after] < end:
             mentions.sentence[after] = sentence
             after += 1
-        section, lead_in = sentences.section[sentence], sentences.lead_in[sentence]
+        section, lead_in = int64(sentences.section[sentence]), sentences.lead_in[sentence]
         if lead_in != NONE and lead_in != known_lead_in:
             for flag in range(FLAG_COUNT):
                 state[OF_SECTION, flag] = NONE

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
+from chart2model.cores import side_by_side
 from chart2model.fitting.arrays import Floats, Ints
-from chart2model.text.suggesting.corpus import FUNCTION_WORDS, GAP, Corpus, Phrase
+from chart2model.text.suggesting.corpus import FUNCTION_WORDS, GAP, Corpus, Phrase, sorted_with_places
 
 LONGEST, FEWEST_USES, LEAST_SHARE = 3, 3, 0.05
 MOST_USES = 500  # more add little
@@ -26,11 +27,7 @@ class Contexts:
         self.corpus = corpus
         weights = corpus.counts**SMOOTHING
         self._expected = weights / weights.sum()
-        slots, firsts = [], []
-        for rows, spans in _common_phrases(corpus):
-            first = np.unique(rows, return_index=True)[1]
-            slots.append(self._slots(rows, spans, len(first)))
-            firsts.append(np.column_stack(spans)[first])
+        slots, firsts = zip(*side_by_side(self._described, _common_phrases(corpus), len(corpus.words)), strict=True)
         self._common_slots, self._firsts = vstack(slots, format="csc"), np.concatenate(firsts)
 
     def nearest(self, spans: Spans, most: int) -> list[Phrase]:
@@ -48,6 +45,12 @@ class Contexts:
         vectors = (vectors_of(rows, joined, len(thinned)) for vectors_of in (self._slots, self._topics))
         slot, topic = ((each @ each[[0]].T).toarray()[1:, 0] for each in vectors)
         return np.sqrt(slot * topic)
+
+    def _described(self, uses: tuple[Ints, Spans]) -> tuple[Any, Ints]:
+        """The slots of some phrases, and the first use of each."""
+        rows, spans = uses
+        first = np.flatnonzero(np.diff(rows, prepend=-1))
+        return self._slots(rows, spans, len(first)), np.column_stack([ends[first] for ends in spans])
 
     def _slots(self, rows: Ints, spans: Spans, height: int) -> Any:
         places = (spans.starts - 2, spans.starts - 1, spans.ends, spans.ends + 1)
@@ -72,18 +75,23 @@ def _unit_length(vectors: Any) -> Any:
     return vectors
 
 
+def _numbered(ordered: Ints) -> Ints:
+    return np.cumsum(np.diff(ordered, prepend=-1) > 0) - 1
+
+
 def _common_phrases(corpus: Corpus) -> Iterator[tuple[Ints, Spans]]:
-    """For each length, the uses of the phrases that could be a term, and a number for the phrase at each."""
+    """For each length, the uses of the phrases that could be a term, in the order of a number for each phrase."""
     words = corpus.words
     is_word = np.array([word.isalnum() and not word.isdigit() for word in corpus.vocabulary])
     is_content = is_word & np.array([word not in FUNCTION_WORDS for word in corpus.vocabulary])
     starts, phrase = np.flatnonzero(is_content[words]), np.zeros(1, np.int64)
     for length in range(1, LONGEST + 1):
-        last = words[starts + length - 1]
-        _, phrase, uses = np.unique(phrase * len(is_word) + last, return_inverse=True, return_counts=True)
+        keys, order = sorted_with_places(phrase * len(is_word) + words[starts + length - 1])
+        starts, phrase, last = starts[order], _numbered(keys), keys % len(is_word)
+        uses = np.bincount(phrase)
         common = (uses[phrase] >= FEWEST_USES) & is_word[last]
         # A phrase must account for a fair share of its rarer end's uses, or it is just words that met.
         rarer = np.minimum(corpus.counts[words[starts]], corpus.counts[last])
         kept = common & is_content[last] & (uses[phrase] >= rarer * LEAST_SHARE)
-        yield np.unique(phrase[kept], return_inverse=True)[1], Spans(starts[kept], starts[kept] + length)
+        yield _numbered(phrase[kept]), Spans(starts[kept], starts[kept] + length)
         starts, phrase = starts[common], phrase[common]

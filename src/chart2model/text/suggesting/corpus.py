@@ -5,7 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from chart2model.cores import ROWS_WORTH_THREADS, side_by_side
 from chart2model.fitting.arrays import Ints
 from chart2model.text.markup import without_markup
 from chart2model.text.note import Note
@@ -25,21 +27,36 @@ def words_of(terms: Sequence[str]) -> list[Phrase]:
     return list(map(tuple, pl.Series(terms, dtype=pl.String).str.to_lowercase().str.extract_all(TOKEN).to_list()))
 
 
+def _tokenised(notes: list[Note]) -> tuple[list[str], list[str], Ints, Ints]:
+    """The notes' ids, their distinct tokens, each token as a place among those, and each note's number of tokens."""
+    plain = without_markup([note.text for note in notes])
+    by_note = pl.Series([f"{'. ' * GAP}{text}{' .' * GAP}" for text in plain]).str.extract_all(TOKEN)
+    tokens = by_note.explode()
+    distinct = tokens.unique(maintain_order=True)
+    places = tokens.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    spellings = distinct.str.replace(r"^\s+$", ".").to_list()
+    return [note.note_id for note in notes], spellings, places, by_note.list.len().to_numpy()
+
+
+def sorted_with_places(numbers: NDArray[np.integer]) -> tuple[Ints, Ints]:
+    """As a stable argsort, several times faster: each number is sorted with its place in its low bits."""
+    bits = len(numbers).bit_length()
+    if int(numbers.max(initial=0)).bit_length() + bits > 63:
+        return np.sort(numbers).astype(np.int64), np.argsort(numbers, kind="stable")
+    packed = np.sort(numbers.astype(np.int64) << bits | np.arange(len(numbers)))
+    return packed >> bits, packed & (1 << bits) - 1
+
+
 class Corpus:
     def __init__(self, batches: Iterable[list[Note]]) -> None:
         spellings: dict[str, int] = {}
         written, lengths = [], []
         self.note_ids: list[str] = []
-        for notes in batches:
-            plain = without_markup([note.text for note in notes])
-            texts = pl.Series([f"{'. ' * GAP}{text}{' .' * GAP}" for text in plain])
-            by_note = texts.str.extract_all(TOKEN)
-            tokens = by_note.explode().str.replace(r"^\s+$", ".")
-            distinct = tokens.unique(maintain_order=True)
+        for note_ids, distinct, tokens, own_lengths in side_by_side(_tokenised, batches, ROWS_WORTH_THREADS):
             numbers = [spellings.setdefault(spelling, len(spellings)) for spelling in distinct]
-            written.append(tokens.replace_strict(distinct, numbers, return_dtype=pl.Int32).to_numpy())
-            lengths.append(by_note.list.len().to_numpy())
-            self.note_ids += [note.note_id for note in notes]
+            written.append(np.array(numbers, np.int32)[tokens])
+            lengths.append(own_lengths)
+            self.note_ids += note_ids
         self._spellings, self._written = list(spellings), np.concatenate(written)
         self._note_ends = np.cumsum(np.concatenate(lengths))
         self.number: dict[str, int] = {}
@@ -49,25 +66,28 @@ class Corpus:
         self.counts = np.bincount(self.words)
         in_capitals = np.array([spelling.isupper() for spelling in spellings])[self._written]
         self.is_capitals = 2 * np.bincount(self.words[in_capitals], minlength=len(self.counts)) > self.counts
-        self._by_word, self._ends = np.argsort(self.words, kind="stable"), np.cumsum(self.counts)
+        self._by_word, self._ends = sorted_with_places(self.words)[1], np.cumsum(self.counts)
 
     def count(self, word: str) -> int:
         return int(self.counts[self.number[word]]) if word in self.number else 0
 
     def find(self, phrase: Sequence[str]) -> Ints:
         """Where it starts."""
+        if not all(word in self.number for word in phrase):
+            return np.empty(0, np.intp)
         return self.find_any([[word] for word in phrase])
 
     def find_any(self, choices: Sequence[Collection[str]]) -> Ints:
         """Where a phrase starts that takes each of its words from the choices for that place."""
         numbers = [list({self.number[word] for word in words if word in self.number}) for words in choices]
-        rarest = min(range(len(numbers)), key=lambda place: self.counts[numbers[place]].sum())
+        rarest = min(range(len(numbers)), key=lambda place: sum(map(self.counts.item, numbers[place])))
         runs = (self._by_word[self._ends[word] - self.counts[word] : self._ends[word]] for word in numbers[rarest])
-        starts = np.sort(np.concatenate([np.empty(0, np.intp), *runs])) - rarest
+        starts = np.concatenate([np.empty(0, np.intp), *runs]) - rarest
         for place, allowed in enumerate(numbers):
             if place != rarest:
-                starts = starts[np.isin(self.words.take(starts + place, mode="clip"), allowed)]
-        return starts[(starts >= GAP) & (starts + len(numbers) + GAP <= len(self.words))]
+                there = self.words.take(starts + place, mode="clip")
+                starts = starts[there == allowed[0] if len(allowed) == 1 else np.isin(there, allowed)]
+        return np.sort(starts[(starts >= GAP) & (starts + len(numbers) + GAP <= len(self.words))])
 
     def phrase(self, start: int, length: int) -> Phrase:
         return tuple(self.vocabulary[word] for word in self.words[start : start + length])
