@@ -17,12 +17,13 @@ from chart2model.models.column import Column
 
 R = json.loads(PATIENTS.with_name("answers.json").read_text())
 TABLE = pl.read_csv(PATIENTS)
+INDEPENDENT = TABLE.drop("patient")  # R takes each row as a patient, except in `survey`
 WIDE = ["age", "sex", "stage", "count", "marker", "noise"]
 DESIGN = {"id": "patient", "weight": "weight", "stratum": "stratum"}
 
 
 def test_val_prob():
-    metrics = evaluate(PATIENTS, "y", "risk").metrics
+    metrics = evaluate(INDEPENDENT, "y", "risk").metrics
     names = {"C (ROC)": "c_statistic", "R2": "r2_nagelkerke", "Brier": "brier", "Slope": "calibration_slope"}
     names |= {
         "Intercept": "recalibration_intercept",
@@ -36,7 +37,7 @@ def test_val_prob():
 
 def test_delong():
     assert_close(parts(c_statistic(TABLE["y"], TABLE["risk"])), R["delong"], 1e-12)
-    difference = evaluate(PATIENTS, "y", "risk", against="old_risk").metrics["c_difference"]
+    difference = evaluate(PATIENTS, "y", "risk", id="", against="old_risk").metrics["c_difference"]
     assert_close(parts(difference)[1:], R["paired_delong"], 1e-10)
 
 
@@ -54,7 +55,7 @@ def test_knots(name):
 
 
 def test_interaction():
-    fit = explained(PATIENTS, "y", ["age", "sex", "stage"], interactions=["age:sex"])
+    fit = explained(INDEPENDENT, "y", ["age", "sex", "stage"], interactions=["age:sex"])
     assert_close(coefficients(fit), R["interaction"]["coef"], 1e-7)
     assert_close(standard_errors(fit), R["interaction"]["se"], 1e-7)
     ratios = {each.comparison: each.value.estimate for each in fit.contrasts if each.predictor == "age"}
@@ -63,14 +64,14 @@ def test_interaction():
 
 
 def test_splines():
-    recipe, rows = prepared(PATIENTS, "y", ["age", "marker", "sex"], splines={"age": 4, "marker": 4})
+    recipe, rows = prepared(INDEPENDENT, "y", ["age", "marker", "sex"], splines={"age": 4, "marker": 4})
     fitted = recipe.fit(rows)
     assert_close(fitted.risk(rows), R["splines"]["risk"], 1e-7)
     assert_close([test.chi_square for test in fitted.explain().tests[:2]], R["splines"]["age_chi_square"], 1e-6)
 
 
 def test_separation_is_explained_and_fitted_by_firth():
-    recipe, rows = prepared(PATIENTS, "y", ["age", "rare"])
+    recipe, rows = prepared(INDEPENDENT, "y", ["age", "rare"])
     fitted = recipe.fit(rows)
     fit = fitted.explain()
     assert "Separation: some values of rare occur" in fit.concerns[0]
@@ -94,7 +95,7 @@ def test_separation_is_explained_and_fitted_by_firth():
     ],
 )
 def test_selection(answer, predictors, settings):
-    steps = explained(PATIENTS, "y", predictors, **settings).steps
+    steps = explained(INDEPENDENT, "y", predictors, **settings).steps
     assert [step.test.term.replace(" × ", ":") for step in steps] == [step.lstrip("+- ") for step in R[answer]]
 
 
