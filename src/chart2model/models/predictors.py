@@ -14,7 +14,7 @@ from chart2model.metrics.disclosure import rounded_range, rounded_within
 from chart2model.models.document import Document
 from chart2model.tables.dates import looks_like_dates
 from chart2model.tables.labels import TRUTH, Labels, is_yes_or_no, label_key, read_labels
-from chart2model.tables.numbers import holds_numbers, read_numbers
+from chart2model.tables.numbers import holds_numbers, looks_like_codes, plain_numbers, read_numbers
 from chart2model.tables.table import Table
 
 MOST_LEVELS = 200
@@ -125,14 +125,11 @@ def describe_sparse(name: str, stored: Floats, size: int) -> Number:
     return _number(name, np.insert(ordered, ordered.searchsorted(0), np.zeros(size - len(stored))))
 
 
-def looks_like_codes(table: Table, name: str) -> bool:
-    cells = table.spellings(name)["text"]
-    return bool(cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all())
-
-
 def _is_numeric(table: Table, name: str) -> bool:
     if not holds_numbers(table, name):
         return False
+    if plain_numbers(table, name) is not None:
+        return True
     spellings = table.spellings(name)["text"]
     # Yes, TRUE and 1 in one column are all the same answer.
     mixed_answers = len(spellings) < 50 and is_yes_or_no(spellings.to_list())

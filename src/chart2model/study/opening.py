@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from chart2model.errors import StudyError
 from chart2model.models.column import SparseBlock
-from chart2model.records.section import read_toml
 from chart2model.study.file import Study, parse_study
 from chart2model.study.records_file import names_records
+from chart2model.tables.documents import read_toml
 from chart2model.validation.workers import Progress
 
 if TYPE_CHECKING:
