@@ -43,11 +43,28 @@ def test_new_users_are_observed_and_off_the_drug_for_the_washout(tmp_path):
 
 def test_an_enrolment_with_no_end_is_still_running(tmp_path):
     periods = "patient_id,start_date,end_date; 1,2019-01-01,; 2,2019-01-01,2020-01-05; 3,2019-01-01,9999-12-31"
-    events = "; ".join([EVENTS, *(f"{n},2020-01-01,X,in" for n in (1, 2, 3))])
-    assert [row[0] for row in days(entered(tmp_path, events, observed_after=30, tables={"periods": periods}))] == [
-        "1",
-        "3",
-    ]
+    events = "; ".join([EVENTS, *(f"{n},2020-01-01,X,in" for n in (1, 2, 3)), "4,2020-01-31,X,last"])
+    built = entered(tmp_path, events, observed_after=30, tables={"periods": periods})
+    assert built.rows["patient_id"].to_list() == ["1", "3"]
+
+
+def test_observation_ends_with_death_or_with_the_records(tmp_path):
+    people = "patient_id,death_date; 1,; 2,2020-01-30; 3,"
+    events = f"{EVENTS}; 1,2020-01-01,X,in; 2,2020-01-01,X,in; 3,2020-03-02,X,in; 1,2020-03-31,X,last"
+
+    def observed(**cohort):
+        study = {"cohort": {"entry": ENTRY} | cohort}
+        built = build(tmp_path, {"observed_days": {}}, events, listed=None, study=study, patients=people)
+        return built.columns["observed_days"].to_list()
+
+    assert observed() == observed(observed_after=29) == [91, 30, 30]
+    assert observed(observed_after=30) == [91]
+
+
+def test_exactly_enough_days_observed_before_are_enough(tmp_path):
+    tables = {"periods": "patient_id,start_date,end_date; 1,2020-01-01,; 2,2020-01-02,"}
+    events = f"{EVENTS}; 1,2020-01-31,X,in; 2,2020-01-31,X,in"
+    assert days(entered(tmp_path, events, observed_before=30, tables=tables)) == [("1", "2020-01-31")]
 
 
 def test_the_attrition_table(tmp_path):
@@ -109,6 +126,10 @@ def test_an_event_within_a_window(tmp_path):
     assert followed(tmp_path, window=[1, 30])["outcome"].to_list() == [1, 0, 0, None, None, None]
     assert followed(tmp_path, window=[1, 30], incomplete="no event")["outcome"].to_list() == [1, 0, 0, 0, 0, None]
     assert followed(tmp_path, window=[1, 30], death="counts")["outcome"][2] == 1
+
+
+def test_one_who_is_followed_to_the_last_day_of_the_window_is_not_lost(tmp_path):
+    assert [followed(tmp_path, window=[1, last])["outcome"][3] for last in (5, 6)] == [0, None]
 
 
 @pytest.mark.parametrize(("rows", "refused"), [(100, False), (10_000, True)])

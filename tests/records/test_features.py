@@ -100,6 +100,14 @@ def test_windows_tied_to_a_stay(tmp_path):
     assert build(tmp_path, features, doses, study=PROGNOSIS, **options).columns.row(0) == (1, 1, 1, "inpatient")
 
 
+def test_a_prognosis_cuts_a_window_from_admission_at_the_index_date(tmp_path):
+    events = f"{EVENTS}; 1,2020-03-09,X,a; 1,2020-03-10,X,a; 1,2020-03-11,X,a"
+    visits = "patient_id,date,end_date,setting; 1,2020-03-09,2020-03-14,inpatient"
+    feature = {"codes": ["X:a"], "anchor": "admission", "window": [0, 3]}
+    assert column(tmp_path, feature, events, visits=visits) == [3, None]
+    assert column(tmp_path, feature, events, visits=visits, study=PROGNOSIS) == [2, None]
+
+
 def test_a_prognosis_sees_only_what_was_known(tmp_path):
     events = f"{EVENTS},known_date; 1,2020-03-08,X,a,2020-03-11; 1,2020-03-08,X,a,2020-03-10; 1,2020-03-11,X,a,"
     frequent = {"every_code": True, "windows": [[-9, 0]], "min_patients": 1}
@@ -196,6 +204,32 @@ def test_measurements_and_risk_factors_in_notes(tmp_path):
     assert built.columns.rows() == [(8.1, 150, 92, 1, 5), (None, None, None, 0, None)]
     with pytest.raises(StudyError, match='Did you mean "a1c"'):
         column(tmp_path, {"measurement": "hba1c"}, EVENTS)
+
+
+def test_a_measurement_that_no_risk_factor_needs(tmp_path):
+    notes = "note_id,patient_id,date,text; a,1,2020-03-01,Creatinine 1.4 mg/dL. Weight 82 kg. Glucose 140 mg/dL."
+    features = {name: {"measurement": name, "summary": "last"} for name in ("creatinine", "weight", "glucose")}
+    assert build(tmp_path, features, labs((1, 1, "5,,")), notes=notes).columns.row(0) == (1.4, 82, 140)
+
+
+def test_indicators_are_those_of_the_tags_in_any_case(tmp_path):
+    notes = "note_id,patient_id,date,text; a,1,2020-03-01,Medications: lisinopril 10 mg daily."
+    feature = {"risk_factor": "Medication", "indicators": ["ace INHIBITOR", "ARB"]}
+    assert column(tmp_path, feature, labs((1, 1, "5,,")), notes=notes) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("feature", "message"),
+    [
+        ({"risk_factor": "medication", "indicators": ["aspirin", "statins"]}, 'Did you mean "statin"'),
+        ({"risk_factor": "smoker", "indicators": "former"}, "They are: current, ever, never, past"),
+        ({"standard": "age", "at_least": 65}, "takes no at_least"),
+        ({"standard": "visits", "settings": "outpatient"}, "takes no settings"),
+    ],
+)
+def test_a_key_that_would_have_no_effect_is_refused(tmp_path, feature, message):
+    with pytest.raises(StudyError, match=message):
+        column(tmp_path, feature, EVENTS)
 
 
 def test_frequent_codes_as_a_table_and_as_a_sparse_file(tmp_path):

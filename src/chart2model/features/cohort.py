@@ -107,7 +107,7 @@ def _criteria(timeline: Timeline, rule: CohortRule, rows_given: bool) -> Iterato
     if before is not None:
         yield f"Observed for the {before} days before", check(timeline.observed, INDEX - pl.col("start") >= before)
     if (after := rule.observed_after) is not None:
-        yield f"Observed for the {after} days after", check(timeline.observed, pl.col("end") - INDEX >= after)
+        yield f"Observed for the {after} days after", check(timeline.rows, INDEX + after <= timeline.last_observed)
     criteria = {
         where: each for where, each in timeline.job.definitions.selections().items() if isinstance(each, Criterion)
     }

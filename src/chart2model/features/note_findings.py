@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from chart2model.errors import StudyError, suggestion
 from chart2model.features.selections import Selection
 from chart2model.records.cells import comparators
 from chart2model.tables.batches import batched_by_size
 from chart2model.tables.table import fold
 from chart2model.text.note import Note
+from chart2model.text.risk.tags import WHEN_SILENT, tags_by_rule
 
 if TYPE_CHECKING:
     from chart2model.text.mentions import MentionFinder
@@ -30,7 +30,6 @@ MENTIONS = {
     "other_person": pl.col("other_person") & ~pl.col("negated"),
     "all": pl.lit(True),
 }
-RISK_FACTORS = ("cad", "diabetes", "family_hist", "hyperlipidemia", "hypertension", "medication", "obese", "smoker")
 PRESSURES = ("systolic", "diastolic")
 MEASURED = {"note": pl.UInt32, "name": pl.String, "value": pl.Float64, "comparator": pl.String, "taken": pl.Date}
 TAGGED = {"note": pl.UInt32, "factor": pl.String, "indicator": pl.String}
@@ -55,8 +54,9 @@ def findings(notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: 
     about = notes.drop("text", "note_id")
     lists = tuple(dict.fromkeys(tuple(each.terms) for each in selections.values() if each.terms))
     mentions = _mentions(notes, lists, lexicon) if lists else {}
-    if any(each.measurement or each.risk_factor for each in selections.values()):
-        measured, tagged = _readings(notes, lexicon)
+    names = frozenset(each.measurement.lower() for each in selections.values() if each.measurement)
+    if names or any(each.risk_factor for each in selections.values()):
+        measured, tagged = _readings(notes, names, lexicon)
     found = {}
     for where, selection in selections.items():
         parts = [pl.DataFrame(schema={"note": pl.UInt32})]
@@ -76,25 +76,6 @@ def findings(notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: 
             ).drop("taken")
         found[where] = rows
     return found
-
-
-def check_names(where: str, selection: Selection, lexicon: str | None) -> None:
-    if not (selection.sections or selection.measurement or selection.risk_factor):
-        return
-    from chart2model.text.lexicon import load_lexicon
-
-    tables = load_lexicon(lexicon).tables
-    known: dict[str, tuple[Sequence[str | None], Sequence[str]]] = {
-        "section": (list(map(section_key, selection.sections)), list(tables["sections"])),
-        "measurement": ([selection.measurement], [name for name in tables["measurements"] if name != "blood_pressure"]),
-        "risk factor": ([selection.risk_factor], RISK_FACTORS),
-    }
-    for what, (given, names) in known.items():
-        for name in given:
-            if name and name.lower() not in names:
-                raise StudyError(
-                    f'{where}: the {what} "{name}" is not known.{suggestion(name, names)} They are: {", ".join(names)}.'
-                )
 
 
 def forget_lexicons() -> None:
@@ -155,19 +136,17 @@ def _groups(lists: TermLists) -> list[int]:
 
 
 @lru_cache(maxsize=4)
-def _risk_reader(lexicon: str | None) -> "RiskReader":
+def _risk_reader(measurements: frozenset[str], lexicon: str | None) -> "RiskReader":
     from chart2model.text.lexicon import load_lexicon
     from chart2model.text.risk.rules import RiskReader
 
-    return RiskReader(load_lexicon(lexicon))
+    return RiskReader(load_lexicon(lexicon), measurements)
 
 
-def _readings(notes: pl.DataFrame, lexicon: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
-    from chart2model.text.risk.tags import WHEN_SILENT, tags_by_rule
-
+def _readings(notes: pl.DataFrame, names: frozenset[str], lexicon: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
     measured, tagged = [], set()
     for done, batch in _batches(notes):
-        for note, reading in enumerate(_risk_reader(lexicon).read(batch), done):
+        for note, reading in enumerate(_risk_reader(names, lexicon).read(batch), done):
             tags = (tag for tag in tags_by_rule(reading) if tag.indicator != WHEN_SILENT.get(tag.factor))
             tagged |= {(note, tag.factor.lower(), part.lower()) for tag in tags for part in tag.indicator.split("+")}
             for each in reading.measurements:

@@ -10,7 +10,8 @@ from chart2model.features.frequent import code_set
 from chart2model.features.job import Job
 from chart2model.features.lacking import NO_MATCH, about_observation, about_what_is_lacking, what_is_lacking
 from chart2model.features.matching import match
-from chart2model.features.note_findings import check_names, forget_lexicons
+from chart2model.features.note_findings import forget_lexicons
+from chart2model.features.note_names import check_names
 from chart2model.features.resolve import concept_ids, with_hierarchy
 from chart2model.features.tailoring import Tailoring
 from chart2model.records.cache import JOBS, caching_in, digest, discard_unused, fingerprint

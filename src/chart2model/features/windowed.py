@@ -108,15 +108,10 @@ def note_volume(timeline: Timeline, window: Windowed, words: bool) -> Array:
 
 def observed_days(timeline: Timeline, window: Windowed) -> Array:
     """Of the window, within the span of observation that holds the index date."""
-    ends = timeline.bounds(window).hstack(timeline.observed.select("start", "end"))
-    last = pl.min_horizontal("end", "last", pl.max_horizontal(pl.lit(timeline.job.last_date).to_physical(), INDEX))
-    days = (last - pl.max_horizontal("start", "first") + 1).clip(lower_bound=0)
-    return (
-        ends.select(pl.when(pl.col("start").is_not_null()).then(days).otherwise(0))
-        .to_series()
-        .cast(pl.Float64)
-        .to_numpy()
-    )
+    ends = timeline.bounds(window).with_columns(start=timeline.observed["start"], end=timeline.last_observed)
+    days = (pl.min_horizontal("end", "last") - pl.max_horizontal("start", "first") + 1).clip(lower_bound=0)
+    observed = pl.when(pl.col("start").is_not_null()).then(days).otherwise(0)
+    return ends.select(observed.cast(pl.Float64)).to_series().to_numpy()
 
 
 def finished(timeline: Timeline, feature: Feature, column: Array) -> pl.Series:

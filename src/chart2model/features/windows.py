@@ -56,6 +56,12 @@ class Timeline:
         return self.aligned(self._around_index(observation(self.job, self.shard)))
 
     @cached_property
+    def last_observed(self) -> pl.Series:
+        """The end of that span, or the day of death or the last of the records if either comes sooner."""
+        limit = pl.min_horizontal(self.people["death_date"], pl.lit(self.job.last_date)).to_physical()
+        return self.observed.select(pl.col("end").clip(upper_bound=pl.max_horizontal(limit, INDEX))).to_series()
+
+    @cached_property
     def stay(self) -> pl.DataFrame:
         """The `start` and `end` of the stay that holds the index date. Transfers, and the way in, are part of it."""
         overnight = (pl.col("setting") == "other") & (pl.col("end_date") > pl.col("date"))

@@ -8,6 +8,7 @@ from chart2model.errors import StudyError, suggestion
 from chart2model.features.build import FeatureSet, build_features
 from chart2model.features.cohort_table import Listed, read_listed
 from chart2model.features.engines import Engine, Progress
+from chart2model.features.note_names import check_indicators
 from chart2model.features.resolve import with_files_read
 from chart2model.features.tailoring import Tailoring
 from chart2model.records.opening import Where, open_records
@@ -78,6 +79,8 @@ def features_of(
                 f'The tailoring names the feature "{name}", which the study lacks.'
                 f"{suggestion(name, definitions.features)}"
             )
+    for place, selection in definitions.selections().items():
+        check_indicators(place, selection, local.lexicon)
     if cohort is None:
         cohort = study.path(study.files.table or (None if definitions.cohort.entry else study.files.labels))
     settings = local.over(study.settings)

@@ -23,6 +23,7 @@ USUAL_KEYS = {
     "data": ("date_order",),
     "outcome": ("column", "horizon"),
 }
+NOT_FOR_STANDARD = ("settings", "at_least", "above", "at_most", "below")
 RESERVED = ("patient_id", "index_date", "outcome", "outcome_days")
 
 
@@ -135,4 +136,6 @@ def _features(section: Mapping[str, Any], source: str) -> tuple[dict[str, Featur
             frequent[name] = FrequentCodes.parse(given, source, f"features.{name}")
         else:
             features[name] = Feature.parse(given, source, f"features.{name}")
+            if features[name].standard and (idle := next(filter(given.__contains__, NOT_FOR_STANDARD), None)):
+                raise StudyError(f"{source}: features.{name} is a standard feature, which takes no {idle}. Remove it.")
     return features, frequent

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chart2model.tables.settings import DateOrder
-from chart2model.text.lexicon import Lexicon, load_lexicon
+from chart2model.text.lexicon import Lexicon
 from chart2model.text.measuring.finder import MeasurementFinder
 from chart2model.text.note import Note
 from chart2model.text.note_types import ByNoteType
@@ -37,19 +37,19 @@ NOTE_TYPES = {
 
 
 class RiskReader:
-    """With `every_measurement`, a reading also has the measurements that no risk factor needs."""
+    """A reading has the measurements that risk factors need, and those in `also_measured`."""
 
-    def __init__(self, lexicon: Lexicon | None = None, every_measurement: bool = False) -> None:
-        self.rules = ByNoteType(_Rules, lexicon or load_lexicon(), every_measurement)
+    def __init__(self, lexicon: Lexicon, also_measured: frozenset[str] = frozenset()) -> None:
+        self.rules = ByNoteType(_Rules, lexicon, also_measured)
 
     def read(self, notes: Sequence[Note], date_order: DateOrder | None = None) -> list[Reading]:
         return self.rules.each(notes, lambda rules, own: rules.read(own, date_order))
 
 
 class _Rules:
-    def __init__(self, lexicon: Lexicon, every_measurement: bool) -> None:
+    def __init__(self, lexicon: Lexicon, also_measured: frozenset[str]) -> None:
         self.reader, self.drug_names = PassageReader(lexicon), DrugNames(lexicon)
-        self.measurements = MeasurementFinder(lexicon, None if every_measurement else values.TAGS)
+        self.measurements = MeasurementFinder(lexicon, also_measured.union(values.TAGS))
         self.words = {name: Vocabulary(lexicon.groups(lexicon.tables[name])) for name in VOCABULARIES}
         self.limits = lexicon.tables["limits"]
 
@@ -65,7 +65,7 @@ class _Rules:
             return passages.hits(self.words[name], passages.marked(sentences, before, after))
 
         measured = [
-            [passage.sentence_at(each.start) for each in own]
+            [passage.sentence_at(each.start) for each in own if each.name in values.TAGS]
             for passage, own in zip(passages.each, measurements, strict=True)
         ]
         condition_words = around("condition_words", of_kind(tuple(conditions.FACTORS)))
