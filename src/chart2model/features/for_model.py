@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from chart2model.errors import DataError, ModelError, StudyError
-from chart2model.features.build import FeatureSet, build_features
+from chart2model.features.build import build_features
 from chart2model.features.cohort_table import KEYS, Listed, read_listed
 from chart2model.features.definitions import VALUE_SUMMARIES, CohortRule, Definitions
 from chart2model.features.engines import Engine
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.lacking import SURELY_SOME
 from chart2model.features.outcomes import STATUS, TIME, refuse_short_follow_up
 from chart2model.features.tailoring import Tailoring

@@ -7,7 +7,8 @@ from chart2model.errors import StudyError, counted
 from chart2model.metrics.metric import Metric
 from chart2model.models.rows import Rows
 from chart2model.planning import sample_size
-from chart2model.planning.sample_size import USUAL_NAGELKERKE, SampleSize
+from chart2model.planning.sample_size import USUAL_NAGELKERKE
+from chart2model.planning.sizing import SampleSize
 
 MODEST_C, HIGHEST_C = 0.7, 0.95  # outside these, the criteria would judge the model and not the sample
 

@@ -9,7 +9,8 @@ from typing import Any, Literal
 from chart2model.errors import StudyError
 from chart2model.planning import sample_size as development
 from chart2model.planning.precision import charts_for_width, validation_sample_size
-from chart2model.planning.sample_size import SampleSize, parameters_supported, within_reason
+from chart2model.planning.sample_size import parameters_supported
+from chart2model.planning.sizing import SampleSize, within_reason
 
 Kind = Literal["binary", "survival", "continuous", "validation", "charts"]
 CALCULATIONS: dict[str, Callable[..., SampleSize]] = {

@@ -11,8 +11,9 @@ from chart2model.exports import ShownAsReport
 from chart2model.planning.evidence import Evidence, graded
 from chart2model.planning.objections import WAYS_OUT, Reason, objections_to
 from chart2model.planning.precision import charts_for_width
-from chart2model.planning.sample_size import binary_sample_size, within_reason
+from chart2model.planning.sample_size import binary_sample_size
 from chart2model.planning.settings import CLINICAL, DATA, SOURCES, Level, PlanSection
+from chart2model.planning.sizing import within_reason
 
 POINTS = {"low": 0.0, "medium": 0.5, "high": 1.0}
 USUAL_PERFORMANCE, USUAL_PREVALENCE, USUAL_MINUTES, USUAL_DISPUTES = 0.8, 0.3, 20, 0.1

@@ -7,7 +7,7 @@ from scipy.special import expit, ndtri
 
 from chart2model.errors import StudyError
 from chart2model.metrics.proportions import wilson_interval
-from chart2model.planning.sample_size import SampleSize, Z, normal_grid, require, smallest
+from chart2model.planning.sizing import SampleSize, Z, normal_grid, require, smallest
 
 
 def validation_sample_size(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from chart2model.features.build import FeatureSet
+from chart2model.features.feature_set import FeatureSet
 from chart2model.metrics.disclosure import FEWEST
 from chart2model.records.catalogue import Catalogue
 from chart2model.records.systems import SPELLINGS

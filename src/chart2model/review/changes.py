@@ -5,6 +5,7 @@ from typing import Literal
 from chart2model.errors import DataError, counted
 from chart2model.review.form import Answer, Form
 from chart2model.review.store import COMMAND_LINE, Row, Store
+from chart2model.review.tasks import basis_of_answer
 
 Decision = Literal["keep", "relabel", "redo"]
 
@@ -78,9 +79,7 @@ def _reopen(store: Store, task: Row) -> None:
         store.rows("DELETE FROM tasks WHERE id = ?", task["id"])
         return
     stays = store.value("SELECT active FROM accounts WHERE name = ?", task["reviewer"])
-    kept = (
-        (task["reviewer"], task["answer"], f"{task['form_version']} {task['chart_version']}") if stays else (None,) * 3
-    )
+    kept = (task["reviewer"], task["answer"], basis_of_answer(task)) if stays else (None,) * 3
     store.rows(
         """UPDATE tasks SET reviewer = ?, draft = ?, draft_basis = ?, answer = NULL, label = NULL, difficult = 0,
         finished = NULL, revision = revision + 1 WHERE id = ?""",

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
+from chart2model.metrics.calibration import two_sided_p
 from chart2model.metrics.kappa import Agreement
 from chart2model.metrics.metric import Metric
 from chart2model.review import changes
@@ -182,4 +182,4 @@ def _trend(values: Sequence[float]) -> float | None:
     if len(values) < ENOUGH_TO_JUDGE or np.ptp(values) < 1e-9:
         return None
     z = np.corrcoef(np.arange(len(values)), values)[0, 1] * math.sqrt(len(values) - 1)
-    return float(2 * ndtr(-abs(z)))
+    return two_sided_p(z)

@@ -102,6 +102,15 @@ def queue_of(task: Row) -> str:
     return "review" if task["kind"] in ("first", "second") else str(task["kind"])
 
 
+def _basis_now(store: Store, task: Row) -> str:
+    return f"{store.form.version} {task['version']}"
+
+
+def basis_of_answer(task: Row) -> str:
+    """The versions of the form and of the chart that it was given on."""
+    return f"{task['form_version']} {task['chart_version']}"
+
+
 def _is_locked(store: Store, task: Row) -> bool:
     if task["label"] is None or task["kind"] not in (*REVIEWS, "practice"):
         return False
@@ -131,8 +140,7 @@ def open_task(store: Store, account: Account, number: int) -> tuple[dict[str, An
         task, form = own_task(store, account, number), store.form
         store.audit(account.name, "view", task["chart"], task=number)
         answer = Answer.model_validate_json(task["draft"] or task["answer"] or "{}")
-        basis = f"{form.version} {task['version']}"
-        earlier = task["draft_basis"] if task["draft"] else f"{task['form_version']} {task['chart_version']}"
+        basis, earlier = _basis_now(store, task), task["draft_basis"] if task["draft"] else basis_of_answer(task)
         state = {
             "revision": task["revision"],
             "basis": basis,
@@ -153,7 +161,7 @@ def save(
     """`revision` and `basis` are those that the answer started from. A draft never changes a label."""
     with store.writing():
         task, form = own_task(store, account, number), store.form
-        if basis != f"{form.version} {task['version']}":
+        if basis != _basis_now(store, task):
             raise Conflict("The form or the records have changed since this page was opened. Reload it.")
         if revision != task["revision"]:
             raise Conflict("This chart was saved from another tab or window. Reload to see that answer.")

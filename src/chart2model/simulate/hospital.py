@@ -18,7 +18,7 @@ from chart2model.tables.staging import PREFIX, locked, staging_in
 PATIENTS_AT_A_TIME = 10_000
 TRUTHS = {"anaphylaxis": "anaphylaxis", "pancreatitis": "pancreatitis", "diabetes": "yearly_hazard"}
 STUDIES = ("anaphylaxis.toml", "pancreatitis.toml", "heart-disease.toml")
-TAILORING = """# What this site calls things. It is laid over any study or model that is run on these records.
+TAILORING = """# What this site calls things. Pass it with --tailoring, or move it into records/.
 [codes]
 "LOINC:3040-3" = ["{}{}"]
 

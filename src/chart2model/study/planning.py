@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from pydantic import Field
 
-from chart2model.features.build import FeatureSet
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.resolve import with_files_read, with_hierarchy
 from chart2model.planning.evidence import Evidence
 from chart2model.planning.fitness import Plan
@@ -18,10 +18,16 @@ from chart2model.records.opening import is_url
 from chart2model.records.section import OneOrMore, Section
 from chart2model.review.settings import ReviewSection
 from chart2model.study.file import parse_recipe
-from chart2model.study.records_columns import models_in
 from chart2model.study.records_features import inputs_of
-from chart2model.study.records_file import load_records_study, names_records
-from chart2model.study.review_file import ReviewStudy, StudySource, read_document
+from chart2model.study.records_file import (
+    StudySource,
+    load_records_study,
+    models_in,
+    names_records,
+    read_document,
+    source_and_folder,
+)
+from chart2model.study.review_file import ReviewStudy
 from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.labels import read_labels
 from chart2model.tables.numbers import holds_numbers
@@ -42,8 +48,7 @@ class _Named(Section):
 
 def plan_study(study: StudySource, out: str | Path | None = None) -> Plan:
     """Says go, no-go or revise and, given `out`, writes a page that shows why. Labels are never read."""
-    document = read_document(study)
-    source, folder = (Path(study).name, Path(study).parent) if isinstance(study, str | Path) else ("The study", Path())
+    document, (source, folder) = read_document(study), source_and_folder(study)
     settings = PlanSection.parse(document.get("plan", {}), source, "plan")
     review = ReviewSection.parse(document.get("review", {}), source, "review")
     data: dict[str, Any] = document["data"] if isinstance(document.get("data"), dict) else {}
@@ -112,7 +117,7 @@ def _what_is_absent(study: ReviewStudy) -> str | None:
         return "the study names none"
     if not is_url(files.records) and not Path(study.loaded.records).exists():
         return f"there is nothing at {files.records} yet"
-    return None if study.loaded.definitions.cohort.entry or files.table or files.labels else "the study has no [cohort]"
+    return None if study.loaded.definitions.cohort.entry or study.loaded.cohort_table else "the study has no [cohort]"
 
 
 def _evidence(study: ReviewStudy, built: FeatureSet) -> Evidence:

@@ -1,7 +1,7 @@
 """Turns a study of records into a study of one table, and keeps what its model needs to go back to records."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,20 @@ from typing import Any
 import polars as pl
 
 from chart2model.errors import StudyError
-from chart2model.features.build import FeatureSet
 from chart2model.features.cohort import Step
 from chart2model.features.cohort_table import KEYS
 from chart2model.features.definitions import VALUE_SUMMARIES, Feature
 from chart2model.features.engines import Engine, Progress
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.for_model import as_table
 from chart2model.features.outcomes import DIED_FIRST, STATUS, TIME
 from chart2model.models.column import SparseBlock
 from chart2model.records.source import RecordSettings
 from chart2model.report.records import RecordsFindings, outcome_name, shareable_steps
 from chart2model.study.file import parse_study
-from chart2model.study.records_columns import describe_predictors, models_in, other_columns
+from chart2model.study.records_columns import describe_predictors, other_columns
 from chart2model.study.records_features import features_of, inputs_of
-from chart2model.study.records_file import load_records_study
+from chart2model.study.records_file import StudySource, load_records_study, models_by_method
 from chart2model.study.records_rules import with_rule_features
 from chart2model.study.review_labels import Reviewed
 from chart2model.tables.table import Table
@@ -70,7 +70,7 @@ def _share(rows: int, of: int) -> float:
 
 
 def prepare(
-    study: str | Path | Mapping[str, Any],
+    study: StudySource,
     *,
     records: Any = None,
     tailoring: str | Path | None = None,
@@ -92,9 +92,7 @@ def prepare(
         document["outcome"].setdefault("label", outcome_name(outcome))
         document["outcome"] |= {"column": STATUS} | ({"time": TIME, "event": 1} if outcome.horizon else {})
     reviewed = Reviewed.of(study, loaded, records, tailoring)
-    unlabelled = not document["outcome"] and any(
-        isinstance(m, dict) and m.get("method") == "phenorm" for m in models_in(document)
-    )
+    unlabelled = not document["outcome"] and bool(models_by_method(document, "phenorm"))
     if unlabelled:
         document["outcome"]["column"] = NO_LABELS
     parse_study(document | {"data": {"predictors": ["*"]} | data}, loaded.source)  # mistakes first, and then the wait

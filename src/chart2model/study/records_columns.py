@@ -5,12 +5,12 @@ from typing import Any
 import polars as pl
 
 from chart2model.errors import DataError, StudyError, counted, suggestion
-from chart2model.features.build import FeatureSet
 from chart2model.features.cohort_table import KEYS, Listed, read_listed
 from chart2model.features.definitions import CATEGORIES, Feature
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.for_model import listed_columns
 from chart2model.features.outcomes import STATUS, TIME, refuse_short_follow_up
-from chart2model.study.records_file import RecordsStudy
+from chart2model.study.records_file import RecordsStudy, models_in
 from chart2model.study.review_labels import Reviewed
 from chart2model.tables.table import Table
 
@@ -70,11 +70,6 @@ def _joined_labels(labels: Listed, rows: pl.DataFrame, names: list[str], remarks
     if unused := labels.keys.height - place.count():
         remarks.append(f"{source} has {counted(unused, 'row')} that matched no row of the cohort.")
     return {name: labels.column(name).gather(place) for name in names}
-
-
-def models_in(document: dict[str, Any]) -> list[dict[str, Any]]:
-    models = document.get("model", [])
-    return models if isinstance(models, list) else [models]
 
 
 def describe_predictors(

@@ -1,25 +1,23 @@
 """Stage 3: a study's cohort and features."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from chart2model.errors import StudyError, suggestion
-from chart2model.features.build import FeatureSet, build_features
+from chart2model.features.build import build_features
 from chart2model.features.cohort_table import Listed, read_listed
 from chart2model.features.engines import Engine, Progress
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.note_names import check_indicators
 from chart2model.features.resolve import with_files_read
-from chart2model.features.tailoring import Tailoring
 from chart2model.records.opening import Where, open_records
-from chart2model.study.records_file import RecordsStudy, load_records_study
+from chart2model.study.records_file import RecordsStudy, StudySource, load_records_study
 from chart2model.tables.files import check_writable, refuse_to_overwrite
 from chart2model.tables.read import Data
 from chart2model.tables.write import check_format
 
 
 def build_study_features(
-    study: str | Path | Mapping[str, Any],
+    study: StudySource,
     out: str | Path | None = None,
     *,
     records: Where | None = None,
@@ -69,7 +67,7 @@ def features_of(
     progress: Progress | None,
 ) -> tuple[FeatureSet, Listed | None]:
     where = study.records if records is None else records
-    local = Tailoring.for_records(where, tailoring or study.path(study.files.tailoring))
+    local = study.tailoring_for(where, tailoring)
     definitions = with_files_read(
         study.definitions if with_outcome else study.definitions.changed(outcome=None), study.folder
     )
@@ -82,7 +80,7 @@ def features_of(
     for place, selection in definitions.selections().items():
         check_indicators(place, selection, local.lexicon)
     if cohort is None:
-        cohort = study.path(study.files.table or (None if definitions.cohort.entry else study.files.labels))
+        cohort = study.cohort_table
     settings = local.over(study.settings)
     listed = None if cohort is None else read_listed(cohort, settings.read_settings, study.files.columns)
     opened = open_records(where, settings)

@@ -7,11 +7,14 @@ from typing import Any, get_args
 
 from chart2model.errors import StudyError, suggestion
 from chart2model.features.definitions import CohortRule, Definitions, Feature, FrequentCodes, Outcome, Standard
+from chart2model.features.tailoring import Tailoring
 from chart2model.records.opening import is_url
 from chart2model.records.section import Section
 from chart2model.records.source import RecordSettings
 from chart2model.tables.documents import read_toml
 from chart2model.tables.table import fold
+
+StudySource = str | Path | Mapping[str, Any]
 
 OWN_KEYS = {
     "": ("purpose", "cohort", "features", "plan", "review"),
@@ -49,10 +52,36 @@ class RecordsStudy:
         return self.folder / Path(name).expanduser() if name else None
 
     @property
+    def cohort_table(self) -> Path | None:
+        """With neither a table nor an entry rule, the labels say who is in the cohort."""
+        return self.path(self.files.table or (None if self.definitions.cohort.entry else self.files.labels))
+
+    def tailoring_for(self, records: object, given: str | Path | None) -> Tailoring:
+        return Tailoring.for_records(records, given or self.path(self.files.tailoring))
+
+    @property
     def records(self) -> str | Path:
         if not self.files.records:
             raise StudyError(f'{self.source}: data.records is missing. Add records = "your-folder/" under [data].')
         return self.files.records if is_url(self.files.records) else self.folder / Path(self.files.records).expanduser()
+
+
+def read_document(study: StudySource) -> dict[str, Any]:
+    return dict(study) if isinstance(study, Mapping) else read_toml(Path(study))
+
+
+def source_and_folder(study: StudySource) -> tuple[str, Path]:
+    """What messages call the study, and where its paths start."""
+    return ("The study", Path()) if isinstance(study, Mapping) else (Path(study).name, Path(study).parent)
+
+
+def models_in(document: Mapping[str, Any]) -> list[Any]:
+    models = document.get("model", [])
+    return models if isinstance(models, list) else [models]
+
+
+def models_by_method(document: Mapping[str, Any], method: str) -> list[dict[str, Any]]:
+    return [each for each in models_in(document) if isinstance(each, dict) and each.get("method") == method]
 
 
 def names_records(document: Mapping[str, Any]) -> bool:
@@ -60,11 +89,8 @@ def names_records(document: Mapping[str, Any]) -> bool:
     return "features" in document or (isinstance(data, dict) and "records" in data)
 
 
-def load_records_study(study: str | Path | Mapping[str, Any]) -> RecordsStudy:
-    if isinstance(study, Mapping):
-        document, source, folder = dict(study), "The study", Path()
-    else:
-        document, source, folder = read_toml(Path(study)), Path(study).name, Path(study).parent
+def load_records_study(study: StudySource) -> RecordsStudy:
+    document, (source, folder) = read_document(study), source_and_folder(study)
     for name in ("data", "cohort", "features", "outcome"):
         if not isinstance(document.get(name, {}), dict):
             raise StudyError(f"{source}: {name} must be a section, headed [{name}].")

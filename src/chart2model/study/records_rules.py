@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from chart2model.errors import StudyError
 from chart2model.features.conditions import THRESHOLD_KEYS, parse_condition
-from chart2model.features.definitions import VALUE_SUMMARIES
-from chart2model.study.records_file import RecordsStudy
+from chart2model.features.definitions import VALUE_SUMMARIES, Feature
+from chart2model.models.rule import SIGNS
+from chart2model.study.records_file import RecordsStudy, models_by_method
 
 LISTS = ("all", "any", "none")
 
@@ -13,10 +14,7 @@ LISTS = ("all", "any", "none")
 def with_rule_features(study: RecordsStudy) -> tuple[RecordsStudy, list[str]]:
     """Each comparison of a summary of results becomes a yes-or-no feature. Also gives those features' names."""
     features, made = dict(study.definitions.features), []
-    models = study.rest.get("model", [])
-    for model in models if isinstance(models, list) else [models]:
-        if not isinstance(model, dict) or model.get("method") != "rule":
-            continue
+    for model in models_by_method(study.rest, "rule"):
         model["predictors"] = []
         for conditions in (model[key] for key in LISTS if isinstance(model.get(key), list)):
             for position, text in enumerate(conditions):
@@ -24,27 +22,19 @@ def with_rule_features(study: RecordsStudy) -> tuple[RecordsStudy, list[str]]:
                     name, sign, operand = parse_condition(str(text))
                 except ValueError as error:
                     raise StudyError(f"{study.source}: {error}.") from None
-                own = features.get(name)
-                monotone = own and own.summary in VALUE_SUMMARIES and own.summary not in ("sd", "change")
-                if (
-                    own
-                    and monotone
-                    and sign in THRESHOLD_KEYS
-                    and not own.has_threshold
-                    and not own.log
-                    and own.per in (None, "upper_limit")
-                ):
-                    key = THRESHOLD_KEYS[sign]
-                    conditions[position] = name = f"{name} {key.replace('_', ' ')} {operand}"
-                    features[name] = own.changed(**{key: float(operand)}, label=None, otherwise=None)
-                    if own.otherwise is not None:
-                        features[name] = features[name].changed(
-                            otherwise=float(_holds(own.otherwise, sign, float(operand)))
-                        )
+                if (own := features.get(name)) and sign in THRESHOLD_KEYS and _takes_a_threshold(own):
+                    conditions[position] = name = f"{name} {THRESHOLD_KEYS[sign].replace('_', ' ')} {operand}"
+                    features[name] = _compared(own, sign, float(operand))
                     made.append(name)
                 model["predictors"].append(name)
     return replace(study, definitions=study.definitions.changed(features=features)), made
 
 
-def _holds(value: float, sign: str, limit: float) -> bool:
-    return ("=" in sign and value == limit) or (value > limit if ">" in sign else value < limit)
+def _takes_a_threshold(feature: Feature) -> bool:
+    rises_with_results = feature.summary in VALUE_SUMMARIES and feature.summary not in ("sd", "change")
+    return rises_with_results and not (feature.has_threshold or feature.log) and feature.per in (None, "upper_limit")
+
+
+def _compared(feature: Feature, sign: str, limit: float) -> Feature:
+    otherwise = None if feature.otherwise is None else float(SIGNS[sign](feature.otherwise, limit))
+    return feature.changed(**{THRESHOLD_KEYS[sign]: limit}, label=None, otherwise=otherwise)

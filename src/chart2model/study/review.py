@@ -14,9 +14,10 @@ from chart2model.review.gold import GoldStandard
 from chart2model.review.quality import Status
 from chart2model.review.store import COMMAND_LINE, Store
 from chart2model.study.records_features import inputs_of
+from chart2model.study.records_file import StudySource
 from chart2model.study.review_candidates import plain_cohort
 from chart2model.study.review_copies import refresh
-from chart2model.study.review_file import ReviewStudy, StudySource
+from chart2model.study.review_file import ReviewStudy
 from chart2model.tables.files import refuse_to_overwrite, write_files
 from chart2model.tables.read import format_of, read_table
 from chart2model.tables.write import table_bytes

@@ -1,17 +1,17 @@
 """Who could be sampled, with the label-free score and the groups that make their strata."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
 from chart2model.errors import DataError, StudyError, suggestion
-from chart2model.features.build import FeatureSet
 from chart2model.features.conditions import parse_condition
 from chart2model.features.definitions import CATEGORIES, Feature
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.resolve import files_read
 from chart2model.models.rule import Logic
 from chart2model.review.frame import KEYS, text_keys
+from chart2model.study.records_file import models_by_method
 from chart2model.study.review_file import ReviewStudy, holds
 from chart2model.tables.numbers import holds_numbers, read_numbers
 
@@ -77,12 +77,7 @@ def _is_evidence(feature: Feature) -> bool:
 
 def _flagging(study: ReviewStudy) -> Logic | None:
     """The algorithm whose PPV and sensitivity are aimed at: `review.flagged`, or else the study's first rule."""
-    models: Any = study.loaded.rest.get("model", [])
-    rules = [
-        each
-        for each in (models if isinstance(models, list) else [models])
-        if isinstance(each, dict) and each.get("method") == "rule"
-    ]
+    rules = models_by_method(study.loaded.rest, "rule")
     given = {"all": study.settings.flagged} if study.settings.flagged else next(iter(rules), None)
     try:
         return (given and Logic.model_validate({key: given[key] for key in Logic.model_fields if key in given})) or None

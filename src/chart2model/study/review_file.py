@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from chart2model.errors import StudyError, suggestion
-from chart2model.features.build import FeatureSet, build_features
+from chart2model.features.build import build_features
 from chart2model.features.cohort_table import Listed, read_listed
 from chart2model.features.conditions import parse_condition
 from chart2model.features.definitions import Definitions
+from chart2model.features.feature_set import FeatureSet
 from chart2model.features.resolve import with_files_read
 from chart2model.features.tailoring import Tailoring
 from chart2model.models.rule import SIGNS
@@ -20,16 +20,10 @@ from chart2model.planning.settings import PlanSection
 from chart2model.records.opening import Where, open_records
 from chart2model.records.store import Records
 from chart2model.review.settings import ReviewSection
-from chart2model.study.records_file import RecordsStudy, load_records_study, names_records
+from chart2model.study.records_file import RecordsStudy, StudySource, load_records_study, names_records, read_document
 from chart2model.study.records_rules import with_rule_features
-from chart2model.tables.documents import read_toml
 
-StudySource = str | Path | Mapping[str, Any]
 SUFFIX = ".review.sqlite"
-
-
-def read_document(study: StudySource) -> dict[str, Any]:
-    return dict(study) if isinstance(study, Mapping) else read_toml(Path(study))
 
 
 @dataclass(frozen=True)
@@ -72,7 +66,7 @@ class ReviewStudy:
 
     @cached_property
     def tailoring(self) -> Tailoring:
-        return Tailoring.for_records(self._where, self.other_tailoring or self.loaded.path(self.loaded.files.tailoring))
+        return self.loaded.tailoring_for(self._where, self.other_tailoring)
 
     @cached_property
     def records(self) -> Records:
@@ -84,10 +78,8 @@ class ReviewStudy:
 
     @cached_property
     def listed(self) -> Listed | None:
-        files = self.loaded.files
-        path = self.loaded.path(files.table or (None if self.definitions.cohort.entry else files.labels))
-        settings = self.tailoring.over(self.loaded.settings).read_settings
-        return read_listed(path, settings, files.columns) if path else None
+        path, settings = self.loaded.cohort_table, self.tailoring.over(self.loaded.settings).read_settings
+        return read_listed(path, settings, self.loaded.files.columns) if path else None
 
     def build(self, definitions: Definitions, listed: Listed | None) -> FeatureSet:
         return build_features(self.records, definitions, listed, self.tailoring)

@@ -8,16 +8,16 @@ from typing import Any
 import polars as pl
 
 from chart2model.errors import DataError, counted
-from chart2model.features.build import FeatureSet
+from chart2model.features.feature_set import FeatureSet
 from chart2model.review.changes import refuse_outdated
 from chart2model.review.form import CASE, NOT_A_CASE
 from chart2model.review.frame import KEYS, among, newcomers, read_candidates, text_keys, within
 from chart2model.review.gold import GoldStandard, with_labels
 from chart2model.review.store import NoStore, Store
-from chart2model.study.records_file import RecordsStudy
+from chart2model.study.records_file import RecordsStudy, StudySource
 from chart2model.study.review_candidates import cohort_keys
 from chart2model.study.review_copies import refresh
-from chart2model.study.review_file import ReviewStudy, StudySource
+from chart2model.study.review_file import ReviewStudy
 from chart2model.tables.labels import TRUTH, label_key
 from chart2model.tables.table import Table
 

@@ -14,9 +14,10 @@ from chart2model.review.gold import GoldStandard
 from chart2model.review.settings import ReviewSection
 from chart2model.review.store import NoStore, Store
 from chart2model.study.records_features import inputs_of
+from chart2model.study.records_file import StudySource
 from chart2model.study.review_candidates import outside_cohort, plain_cohort, scored_cohort
 from chart2model.study.review_copies import refresh
-from chart2model.study.review_file import ReviewStudy, StudySource
+from chart2model.study.review_file import ReviewStudy
 from chart2model.tables.files import check_writable, refuse_to_overwrite
 from chart2model.tables.read import Data, read_table
 from chart2model.tables.table import fold

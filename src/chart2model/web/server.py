@@ -15,8 +15,8 @@ from starlette.staticfiles import StaticFiles
 from chart2model.errors import UserError
 from chart2model.review import accounts
 from chart2model.review.store import COMMAND_LINE, Store
+from chart2model.study.records_file import StudySource
 from chart2model.study.review import current_store
-from chart2model.study.review_file import StudySource
 from chart2model.web import pages
 from chart2model.web.guard import Guard, endpoint
 from chart2model.web.rendering import STATIC, STATIC_FOLDER
