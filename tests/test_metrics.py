@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from support import assert_close, parts, simulated
 
 from chart2model import UserError, c_statistic, evaluate
+from chart2model.fitting.firth import fit_firth
+from chart2model.fitting.logistic import Likelihood
 from chart2model.fitting.lowess import lowess
 from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.calibration import calibration_line
@@ -15,6 +17,7 @@ from chart2model.metrics.disclosure import hidden_rows
 from chart2model.metrics.discrimination import average_precision
 from chart2model.metrics.evaluation import core_statistics
 from chart2model.metrics.predictions import Predictions
+from chart2model.metrics.reclassification import reclassification
 
 COHORTS = st.lists(st.tuples(st.booleans(), st.integers(0, 12), st.integers(1, 5)), min_size=2, max_size=40).filter(
     lambda rows: len({outcome for outcome, _, _ in rows}) == 2
@@ -172,3 +175,18 @@ def test_hidden_counts_cannot_be_recovered_from_the_totals(rows):
     assert not np.isin(counts[~hidden], (1, 2, 3, 4)).any()
     assert hidden.sum() != 1
     assert hidden.all() or not np.isin(counts[hidden].sum(axis=0), (1, 2, 3, 4)).any()
+
+
+def test_a_risk_equal_to_a_cut_is_in_the_higher_category():
+    new, old = Predictions.of([1, 1, 0, 0], [0.2, 0.5, 0.1, 0.1]), np.array([0.1, 0.5, 0.2, 0.1])
+    found = reclassification(new, old, [0.2]).statistics
+    assert (found["nri_cases"].value, found["nri_non_cases"].value) == (0.5, 0.5)
+
+
+def test_in_firths_regression_a_weight_acts_as_repeats():
+    x, outcome = np.array([[1.0] * 6, [-2, -1, 0, 1, 2, 3]]), np.arange(6) > 2
+    times = np.array([1, 4, 2, 3, 1, 5])
+    weighted, _ = fit_firth(Likelihood(x, outcome, times.astype(float)))
+    repeated, _ = fit_firth(Likelihood(x.repeat(times, axis=1), outcome.repeat(times), np.ones(times.sum())))
+    assert_close(weighted.coefficients, repeated.coefficients, 1e-6)
+    assert_close(weighted.information, repeated.information, 1e-6)

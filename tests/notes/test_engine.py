@@ -52,6 +52,11 @@ EXAMPLES = [
     "No [[fever|n]]\n[[Cough|]] is worse",
     "The abdomen is soft and flat, and the bowel sounds are present.  No\n[[masses|n]] or [[hernia|n]].",
     "The abdomen is soft and flat, with bowel sounds. EXTREMITIES: No\n[[edema|n]] or [[clubbing|n]].",
+    "Had non-cardiac [[pain|]] at rest.",
+    "Has [[asthma|]] (no [[wheeze|n]]), [[gout|]] (no [[tophi|n]]) and [[angina|]].",
+    "FAMILY HISTORY: The patient has [[asthma|h]], and her mother had [[gout|ho]].",
+    "PAST MEDICAL HISTORY: [[Gout|h]], currently with a [[flare|]].",
+    "Denies pain in the chest, swelling of either leg, shortness of breath at night, loss of weight or [[fever|n]].",
     "Denies:<ul><li>[[fever|n]]</li><li>[[chills|n]]</li></ul>",
     "She doesn&#39;t have [[fever|n]].",
     "<p>No <b>[[fever|n]]</b></p><p>[[Cough|]]</p>",
@@ -90,6 +95,15 @@ def test_a_batch_gives_each_note_the_flags_that_it_has_alone():
     for number, own in enumerate(spans):
         for start, _, flags in own:
             assert {flag for flag in FLAGS.values() if rows[number, start][flag]} == flags, texts[number]
+
+
+def test_a_heading_over_boxes_holds_only_in_its_own_note():
+    notes = pl.DataFrame({"note_id": ["1", "2"], "text": ["Condition  NO  YES\nGout  [x]  [ ]", "Gout  [x]  [ ]"]})
+    assert find_mentions(notes, ["gout"])["negated"].to_list() == [True, False]
+
+
+def test_a_cue_before_a_mention_is_named_rather_than_one_behind_it():
+    assert assess("History of stroke in 1998.", 11, 17).cues == {"historical": "history of"}
 
 
 def test_each_flag_names_its_cue_or_section():

@@ -1,5 +1,6 @@
 """Who may see and do what, beyond signing in."""
 
+import polars as pl
 import pytest
 from review.studies import Client, answer, review_all, serving, signed_in, submit
 
@@ -51,6 +52,14 @@ def test_the_reference_answer_is_shown_only_after_practice(store):
     assert tasks.open_task(store, ANN, task)[0]["others"] == []
     submit(store, ANN, task, answer("no"))
     assert [each["label"] for each in tasks.open_task(store, ANN, task)[0]["others"]] == ["case"]
+
+
+def test_a_chart_that_is_set_aside_is_closed_to_its_reviewer(study, store):
+    task = tasks.take_next(store, ANN, "review")
+    [held] = tasks.own_tasks(store, ANN)
+    sample_charts(study, 0, set_aside=pl.DataFrame({"patient_id": [held["patient_id"]]}))
+    with pytest.raises(tasks.NotAssigned):
+        tasks.open_task(store, ANN, task)
 
 
 def test_time_is_added_only_to_ones_own_chart(store):
