@@ -88,7 +88,7 @@ def test_a_table_of_the_wrong_shape(name, text, message, tmp_path):
 
 def test_empty_lines_under_a_wide_header_take_no_memory(tmp_path):
     row = ",".join(map(str, range(5000))) + "\n"
-    (tmp_path / "t.csv").write_text(row + "\n" * 50_000 + row)
+    (tmp_path / "t.csv").write_text(row + "\n" * 50_000 + "1" + row)
     assert read_table(tmp_path / "t.csv").row_numbers.to_list() == [50_002]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from chart2model import ReadSettings, UserError
 from chart2model.models.predictors import Category, read_predictor
-from chart2model.tables.dates import read_dates
+from chart2model.tables.dates import looks_like_dates, read_dates
 from chart2model.tables.labels import read_outcome, read_patients
 from chart2model.tables.numbers import read_numbers
 from chart2model.tables.read import read_table
@@ -42,6 +42,8 @@ SAVED_AS = {
     "mixed answers": CLEAN.replace(",1\n7", ",Yes\n7").replace("ève,0", "ève,FALSE").encode(),
     "rule under the header": CLEAN.replace("y\n", "y\n--,-,,---,-\n", 1).encode(),
     "title of two lines": ('"Export\nof May"\n' + CLEAN).encode(),
+    "joined end to end": CLEAN.replace("\n010", "\n\ufeffid,dose,sex,site,y\n010").encode(),
+    "count of rows": (CLEAN + "\n(4 rows affected)\n").encode(),
     "NA": CLEAN.replace("7,,", "7,NA,").encode(),
     "full stop": CLEAN.replace("7,,", "7,.,").encode(),
 }
@@ -248,3 +250,30 @@ def test_json_lines_keep_mixed_cells(tmp_path):
 def test_text_never_becomes_a_formula(name, expected, tmp_path):
     write_table(pl.DataFrame({"id": ["=1+1", "-5"], "risk": [0.5, 0.25]}), tmp_path / name)
     assert read_table(tmp_path / name).text("id").to_list() == [expected, "-5"]
+
+
+def test_an_expected_name_may_be_written_as_words(tmp_path):
+    (tmp_path / "t.csv").write_text("Export,,,,\nBirth Date,DeathDate,note.id,x_1.5,a b\n1,2,3,4,5\n")
+    table = read_table(tmp_path / "t.csv", expect=["birth_date", "death_date", "note_id", "x_15", "a b", "a_b"])
+    assert table.names == ["birth_date", "death_date", "note_id", "x_1.5", "a b"]
+
+
+@pytest.mark.parametrize(("footnote", "row"), [("Source: the warehouse,,,,\n", 6), ("\nNotes,,,,\n1. In mg,,,,\n", 7)])
+def test_a_footnote_is_not_a_patient(footnote, row, tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN + footnote, "utf-8")
+    with pytest.raises(UserError, match=f"row {row} seems to start a footnote"):
+        read_table(tmp_path / "t.csv")
+    for ids in (["a", "b"], ["ward 1", "ward 2"]):
+        assert len(read_table(pl.DataFrame({"id": ids, "x": [1, None], "y": [1, None]}))) == 2
+
+
+def test_dates_that_a_spreadsheet_has_half_converted():
+    with pytest.raises(UserError, match=r"swapped day and month.*row 2"):
+        read_dates(read_table(pl.DataFrame({"x": ["2024-03-04", "25/04/2024", "2024-01-05", "2024-11-12"]})), "x")
+    mixed = read_table(pl.DataFrame({"x": ["2024-03-14", "25/04/2024", "2024-01-05", "2024-11-12"]}))
+    assert read_dates(mixed, "x").dt.day().to_list() == [14, 25, 5, 12]
+
+
+@pytest.mark.parametrize("cell", ["January 31st, 2024", "Jan  5 2024 1:00PM", "31-JAN-24", "Friday, 5 April 2024"])
+def test_dates_in_words_are_not_taken_for_categories(cell):
+    assert looks_like_dates(read_table(pl.DataFrame({"x": [cell]})), "x")

@@ -5,15 +5,20 @@ import datetime
 import json
 import zipfile
 
+import polars as pl
 import pytest
 from records.sample import EVENTS, PATIENTS, build, column, write
+from xlsxwriter import Workbook
 
 from chart2model.errors import DataError, StudyError
 from chart2model.features.note_findings import matching_types
+from chart2model.records.cells import seconds_in
+from chart2model.records.code_lists import read_code_list
 from chart2model.records.html_text import html_text
 from chart2model.records.opening import open_records
 
 ONE_EVENT = f"{EVENTS}; 1,2020-03-01,A,1"
+ICD9_AS_NUMBERS = "".join(f"; 1,2020-01-01,ICD9,{number / 100:g}" for number in range(25000, 25100))
 PERSON = "person_id,gender_concept_id,year_of_birth"
 
 
@@ -23,6 +28,9 @@ PERSON = "person_id,gender_concept_id,year_of_birth"
         ({"patients": "patient_id; 007; 12", "events": f"{EVENTS}; 7,2020-01-01,A,1; 12,2020-01-01,A,1"}, "zeros"),
         ({"patients": "patient_id; a", "events": ONE_EVENT}, "same kind of id"),
         ({"patients": PATIENTS, "events": f"{EVENTS}; 1,2020-01-01,SNOMED,4.28251E+14"}, "rounded"),
+        ({"patients": PATIENTS, "events": f'{EVENTS}; 1,2020-01-01,ICD9,"250,01"'}, "decimal comma"),
+        ({"patients": PATIENTS, "events": f'{EVENTS}; 1,2020-01-01,ICD9,="250.00"'}, "formulas"),
+        ({"patients": PATIENTS, "events": EVENTS + ICD9_AS_NUMBERS}, "last zeros"),
         ({"person": f"{PERSON}; 1,8532,1.96"}, "whole number"),
         ({"demographic": "PatID,Birth_Date; 1,43891"}, "as SAS counts"),
     ],
@@ -125,3 +133,35 @@ def test_lists_past_their_limits(tmp_path, monkeypatch):
 def test_patterns_that_a_backtracking_search_would_never_finish():
     assert matching_types(["a" * 200, "[x]?", "x1"], ["*a" * 30 + "b", "[x]?"]) == ["[x]?"]
     assert html_text("<a " * 100_000 + "<p>fever").endswith("\nfever")
+
+
+def test_patients_as_a_warehouse_exports_them(tmp_path):
+    patients = "Patient ID,Death Date,DOB; 1,1900-01-01,1950-01-01; 2,2021-05-06,1950-01-01"
+    records = open_records(write(tmp_path, patients=patients, events=ONE_EVENT))
+    assert next(iter(records)).patients["death_date"].to_list() == [None, datetime.date(2021, 5, 6)]
+    assert records.account.unused == ["patients.DOB"]
+
+
+def test_the_time_of_day_as_sas_writes_it():
+    assert seconds_in(pl.Series(["31JAN2017:10:30:05", "1/31/2017 1:05 PM"])).to_list() == [37_805, 47_100]
+
+
+@pytest.mark.parametrize("code", ["ICD10:E10-E14", "ICD10:E11.x", "ICD10:E11 Diabetes", "ICD9:250.XX", "LOINC:Mar-40"])
+def test_a_listed_code_that_could_match_nothing(tmp_path, code):
+    sound = ["ICD10:T78.2XXA", "ICD10:I10.X", "ICD9:38.9", "ICD9:V58.67", "ICD9:25*", "LOINC:3040-3", "LAB:A1c %"]
+    (listed := tmp_path / "list.txt").write_text("\n".join(sound))
+    assert read_code_list(listed) == sound
+    listed.write_text("\n".join([*sound, code]))
+    with pytest.raises(StudyError, match=f'"{code}" is not one'):
+        read_code_list(listed)
+
+
+def test_icd9_codes_in_a_workbook_must_be_text(tmp_path):
+    for name, cell in (("text.xlsx", "250.00"), ("number.xlsx", 250)):
+        with Workbook(tmp_path / name) as workbook:
+            sheet = workbook.add_worksheet()
+            sheet.write_column(2, 1, ["system", "RXNORM", None, "ICD9CM"])
+            sheet.write_column(2, 2, ["code", 3992, None, cell])
+    assert read_code_list(tmp_path / "text.xlsx") == ["RXNORM:3992", "ICD9CM:250.00"]
+    with pytest.raises(DataError, match=r"stored as a number.* 1 row .*row 6"):
+        read_code_list(tmp_path / "number.xlsx")

@@ -1,7 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
@@ -9,6 +9,7 @@ from chart2model.cli import options as shared
 from chart2model.cli import records_options as records
 from chart2model.cli import show
 from chart2model.cli.demo import demo
+from chart2model.cli.option_groups import reading_options, taking
 from chart2model.errors import UserError, counted
 from chart2model.tables.files import write_files
 from chart2model.version import __version__
@@ -36,6 +37,7 @@ app.command()(demo)  # first in the list
 
 
 @app.command()
+@taking(reading_options)
 def init(
     data: shared.DataFile,
     out: Annotated[Path, Option(metavar="FILE", help="The study file to write; - prints it.")] = Path("study.toml"),
@@ -43,10 +45,7 @@ def init(
     event: shared.Event = None,
     time: shared.Time = None,
     horizon: shared.Horizon = None,
-    sheet: shared.Sheet = None,
-    decimal: shared.DecimalMark = None,
-    limits: shared.LimitRule = None,
-    missing: shared.Missing = None,
+    **options: Any,
 ) -> None:
     """Write a commented study file, made from the data."""
     from chart2model import init
@@ -60,7 +59,7 @@ def init(
         time=time,
         horizon=horizon,
         folder=out.parent,
-        settings=shared.reading(sheet, decimal, limits, missing),
+        **options,
     )
     if str(out) == "-":
         print(text, end="")
@@ -98,6 +97,7 @@ def run(
 
 
 @app.command()
+@taking(reading_options)
 def predict(
     model: shared.ModelFile,
     data: shared.DataOrRecords,
@@ -107,10 +107,7 @@ def predict(
     tailoring: records.TailoringFile = None,
     engine: records.EngineName = "local",
     same_units: shared.SameUnits = None,
-    sheet: shared.Sheet = None,
-    decimal: shared.DecimalMark = None,
-    limits: shared.LimitRule = None,
-    missing: shared.Missing = None,
+    **options: Any,
 ) -> None:
     """Give each row its risk, in the input's order."""
     from chart2model import predict
@@ -121,10 +118,10 @@ def predict(
         out,
         horizon=horizon,
         same_units=same_units or (),
-        settings=shared.reading(sheet, decimal, limits, missing),
         cohort=cohort,
         tailoring=tailoring,
         engine=engine,
+        **options,
     )
     print(f"Wrote the risks of {counted(risks.height, 'row')} to {out}.")
     for column, what in (("imputed", "a missing value"), ("outside_range", "a value outside the model's range")):

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from typing import Annotated, Any, Literal
 
@@ -11,7 +10,7 @@ from typer import Option
 from chart2model.cli import options as shared
 from chart2model.cli import records_options as records
 from chart2model.errors import StudyError
-from chart2model.tables.settings import DateOrder
+from chart2model.tables.settings import DateOrder, ReadSettings
 
 Keywords = dict[str, Any]
 FURTHER = "Further questions"
@@ -81,7 +80,8 @@ def reading_options(
         Option(help="How to read 03/04/2024.", rich_help_panel=shared.READING),
     ] = None,
 ) -> Keywords:
-    return {"settings": replace(shared.reading(sheet, decimal, limits, missing), date_order=date_order)}
+    marks = tuple(missing or ())
+    return {"settings": ReadSettings(sheet=sheet, decimal=decimal, limits=limits, missing=marks, date_order=date_order)}
 
 
 def _further(metavar: str, text: str, *names: str) -> Any:

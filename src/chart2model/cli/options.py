@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from chart2model.errors import UserError
-from chart2model.tables.settings import Decimal, Limits, ReadSettings
+from chart2model.tables.settings import Decimal, Limits
 
 DESIGN, READING, TIME = "How the rows were sampled", "Reading the table", "Time to event"
 
@@ -61,9 +61,3 @@ Missing = Annotated[
     list[str] | None,
     Option(metavar="TEXT", help="Another mark of a missing value. Repeatable.", rich_help_panel=READING),
 ]
-
-
-def reading(
-    sheet: str | None, decimal: Decimal | None, limits: Limits | None, missing: list[str] | None
-) -> ReadSettings:
-    return ReadSettings(sheet=sheet, decimal=decimal, limits=limits, missing=tuple(missing or ()))

@@ -15,7 +15,7 @@ class Account:
     format: str = ""
     read: dict[str, int] = field(default_factory=dict)  # rows, by table
     left_out: dict[str, dict[str, int]] = field(default_factory=dict)  # rows, by table and reason
-    unused: list[str] = field(default_factory=list)  # tables
+    unused: list[str] = field(default_factory=list)  # tables, and columns of patients
     noted: dict[str, int] = field(default_factory=dict)  # rows, by what is odd about them
 
     def count(self, table: str, rows: int) -> None:

@@ -1,5 +1,6 @@
 """The columns of records, typed by their role. Odd spellings are worked out once each, and not once for each row."""
 
+import datetime
 from dataclasses import replace
 
 import polars as pl
@@ -19,9 +20,11 @@ FULL_WIDTH = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,<>=+-%"}
 EXACT_IN_A_FLOAT = 2**53
 WITH_UNIT = r"^([<>=≤≥\s-]*[\d.,]+)\s*([\p{L}]+/[\p{L}]+|[kmµu]?g|lbs?|[cm]m|mmHg)$"
 ISO_TIME = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d?:\d\d|$)"
+# The hour is not the end of the year in SAS's 31JAN2024:10:30:00.
+CLOCK = r"(?i)(?:^|\D)(?P<h>\d{1,2}):(?P<m>\d\d)(?::(?P<s>\d\d))?(?:\.\d+)?\s*(?P<half>[ap]m)?"
 FOUR_DIGIT_YEARS = (-354_285, 2_932_896)  # in days from 1970
 LONGEST_RESULT = 40
-OPEN_ENDED_YEAR = 9000
+OPEN_ENDED_YEAR, EMPTY_DATE = 9000, datetime.date(1900, 1, 1)
 LONGEST_SUPPLY = 100_000  # days
 
 
@@ -81,9 +84,9 @@ def _has_times(text: pl.Series) -> bool:
 
 
 def end_dates(table: Table, name: str) -> pl.Series:
-    """A date such as 9999-12-31 stands for no end."""
+    """A date such as 9999-12-31 stands for no end. So does 1900-01-01 or earlier, as databases store an empty one."""
     days = dates(table, name)
-    return days.set((days.dt.year() >= OPEN_ENDED_YEAR).fill_null(False), None)
+    return days.set(((days.dt.year() >= OPEN_ENDED_YEAR) | (days <= EMPTY_DATE)).fill_null(False), None)
 
 
 def seconds(table: Table, name: str) -> pl.Series | None:
@@ -100,7 +103,7 @@ def seconds_in(text: pl.Series) -> pl.Series:
     quick = text.str.slice(11, 8).str.to_time("%H:%M:%S", strict=False)
     if quick.null_count() == text.null_count() and not text.str.contains_any(["M", "m"]).any():
         return (quick.to_physical() // 10**9).cast(pl.Int32)
-    parts = text.str.extract_groups(r"(?i)(?P<h>\d{1,2}):(?P<m>\d\d)(?::(?P<s>\d\d))?(?:\.\d+)?\s*(?P<half>[ap]m)?")
+    parts = text.str.extract_groups(CLOCK)
     h, m, s = (pl.col(part).cast(pl.Int32) for part in "hms")
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(h).otherwise(h % 12 + 12 * (half == "pm").cast(pl.Int32))

@@ -9,11 +9,20 @@ import polars as pl
 from chart2model.errors import StudyError
 from chart2model.records import cells
 from chart2model.records.systems import ROUNDED, SPELLINGS, code_key, system_name
-from chart2model.tables.read import WORKBOOKS, format_of, read_table, read_text
+from chart2model.tables.read import WORKBOOKS, format_of, read_bytes, read_table, read_text
+from chart2model.tables.table import Table
 
 LONGEST_CODE, MOST_CODES = 1000, 1_000_000  # characters; in one list
 CODE_COLUMNS = ("code", "concept_code", "concept_id")
 SYSTEM_COLUMNS = ("system", "code_system", "vocabulary_id", "vocabulary")
+ONE_WORD = r"[0-9A-Za-z.]+\*?"
+# Wide enough for every edition. A range, a second code, a description or 250.xx would match nothing, unnoticed.
+SHAPES = {
+    "ICD9": r"(?:[\dVEve]\d\d[\d.]*|\d+\.\d*)|[\dVEve][\d.]*\*",
+    "ICD10": rf"(?!.*\.\d?x+$){ONE_WORD}",
+    "LOINC": r"[A-Za-z]*\d+-\d|[\w-]+\*",
+    **dict.fromkeys(("ICD10PCS", "ICD9PROC", "CPT4", "HCPCS", "SNOMED", "ATC", "CVX", "OMOP"), ONE_WORD),
+}
 
 
 def split_code(written: str) -> tuple[str, str]:
@@ -36,6 +45,15 @@ def split_code(written: str) -> tuple[str, str]:
     if "+" in code and re.match(ROUNDED, code):
         raise ValueError(f'"{written}" is a code that a spreadsheet has rounded. Save codes as text')
     return system, code
+
+
+def check_shape(written: str) -> None:
+    """For a code that someone has listed, and not one that came from records or a vocabulary."""
+    system, code = split_code(written)
+    if system in SHAPES and not re.fullmatch(SHAPES[system], code):
+        raise ValueError(
+            f'"{written}" is not one {system} code. Write each code alone and in full, and a prefix with a * at its end'
+        )
 
 
 def can_be_written(system: pl.Expr, code: pl.Expr) -> pl.Expr:
@@ -71,12 +89,27 @@ def read_code_list(path: Path, system: str | None = None) -> list[str]:
         own = next(filter(table.has, SYSTEM_COLUMNS), None) if column != "concept_id" else None
         default = "OMOP" if column == "concept_id" else system
         systems = cells.exact_text(table, own).to_list() if own else [default] * len(table)
+        _refuse_numbers(path, table, column, [each or default for each in systems])
         listed = [(a or default, b) for a, b in zip(systems, cells.exact_text(table, column), strict=True) if b]
     codes = [code if not own_system or ":" in code else f"{own_system}:{code}" for own_system, code in listed]
     if not codes or len(codes) > MOST_CODES:
         raise StudyError(f"{path.name} lists {len(codes):,} codes, and a list may have from 1 to {MOST_CODES:,}.")
     try:
-        patterns(codes)
+        for code in codes:
+            check_shape(code)
     except ValueError as error:
-        raise StudyError(f'{path.name}: {error}, or give the list a "system" column or key.') from None
+        advice = "" if ":" in code else ', or give the list a "system" column or key'
+        raise StudyError(f"{path.name}: {error}{advice}.") from None
     return codes
+
+
+def _refuse_numbers(path: Path, table: Table, column: str, systems: Sequence[str | None]) -> None:
+    """As numbers, 250.00 and 250.0 are both 250."""
+    icd9 = pl.Series([system_name(each or "") in ("ICD9", "ICD9PROC") for each in systems])
+    numbers = icd9 & table.column(column).dtype.is_numeric()
+    if format_of(path) in WORKBOOKS and icd9.any():
+        from chart2model.tables.excel import stored_as_numbers
+
+        numbers = icd9 & stored_as_numbers(read_bytes(path), (*CODE_COLUMNS, *SYSTEM_COLUMNS), table, column)
+    problem = "an ICD-9 code that is stored as a number, and so has lost any zeros at its ends,"
+    table.refuse(column, numbers, problem, "Format the column as text, and enter the codes again.")

@@ -35,9 +35,13 @@ class Tables(ABC):
     @abstractmethod
     def _parts(self, name: str, columns: Sequence[str]) -> Iterator[Table]: ...
 
+    def own_names(self, name: str) -> Mapping[str, str]:
+        """The site's name for each of our columns, where it differs."""
+        return next((mapping for table, mapping in self.settings.columns.items() if fold(table) == name), {})
+
     def parts(self, name: str, columns: Sequence[str]) -> Iterator[Table]:
         """A table, some rows at a time, with the site's column names replaced by ours. An absent one has no parts."""
-        own = next((mapping for table, mapping in self.settings.columns.items() if fold(table) == name), {})
+        own = self.own_names(name)
         if unknown := [column for column in own if fold(column) not in map(fold, columns)]:
             raise DataError(
                 f'columns.{name} maps "{unknown[0]}", which is not a column that is read.'

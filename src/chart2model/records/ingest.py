@@ -20,6 +20,7 @@ from chart2model.records.visits import link_to_visits
 
 PATIENTS_IN_A_SHARD = 2_500
 INPUT_BYTES_IN_A_SHARD = 2**26
+SURELY_ONE_ENDS_IN_ZERO = 60  # distinct ICD-9 codes
 
 Item = TypeVar("Item")
 
@@ -50,8 +51,7 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
     codings = codings.filter(pl.col("system") != "", pl.col("code") != "").select(
         "kind", "system", pl.col("code").str.strip_chars(), key=code_key(pl.col("system"), pl.col("code"))
     )
-    if codings.filter(pl.col("system") != "SOURCE")["code"].str.contains(ROUNDED).any():
-        raise DataError("The records have codes that a spreadsheet has rounded. Export them again, formatted as text.")
+    _refuse_spoiled(codings)
     catalogue = Catalogue(
         described.drop("system", "code", "other_codes").sort("kind"),
         codings.unique(["kind", "system", "key"], maintain_order=True),
@@ -67,6 +67,22 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
         "last_date": dealer.last_day.settled(source.account).isoformat(),
         "note_types": sorted(dealer.note_types),
     }
+
+
+def _refuse_spoiled(codings: pl.DataFrame) -> None:
+    system, code = pl.col("system"), pl.col("code").str
+    decimals = pl.col("code").filter(system == "ICD9", code.contains(r"^\d+\.\d+$")).unique()
+    spoiled = {
+        "that a spreadsheet has rounded": (system != "SOURCE") & code.contains(ROUNDED),
+        "of ICD-9 that have lost their last zeros, as numbers do in a spreadsheet": (
+            (decimals.len() >= SURELY_ONE_ENDS_IN_ZERO) & ~decimals.str.ends_with("0").any()
+        ),
+        "with a decimal comma": (system == "ICD9") & code.contains(r"^\d{1,3},\d\d?$"),
+        'written as formulas, as in ="250.00"': code.starts_with('="'),
+    }
+    for how, found in spoiled.items():
+        if codings.select(found.any()).item():
+            raise DataError(f"The records have codes {how}. Export them again, as plain text.")
 
 
 @contextmanager

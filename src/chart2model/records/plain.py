@@ -68,10 +68,13 @@ class Plain(Source):
             yield table
 
     def patients(self) -> Part:
-        parts = [
-            pl.DataFrame({"patient_id": cells.ids(table, "patient_id")} | optional(table, PATIENT_EXTRAS))
-            for table in self._parts("patients")
-        ]
+        parts, names = [], dict[str, None]()
+        for table in self._parts("patients"):
+            parts.append(pl.DataFrame({"patient_id": cells.ids(table, "patient_id")} | optional(table, PATIENT_EXTRAS)))
+            names |= dict.fromkeys(table.names)
+        # A column such as DOB or gender must not go unread in silence.
+        read = set(map(fold, ("", *COLUMNS["patients"], *self.tables.own_names("patients").values())))
+        self.account.unused += [f"patients.{name}" for name in names if fold(name) not in read]
         return "patients", pl.concat(parts, how="diagonal") if parts else pl.DataFrame()
 
     def periods(self) -> Iterator[Part]:

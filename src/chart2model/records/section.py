@@ -1,13 +1,11 @@
 """The base of the study file's sections about records."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from chart2model.errors import StudyError, suggestion
-from chart2model.tables.read import read_text
 
 Item = TypeVar("Item")
 OneOrMore = Annotated[list[Item], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -42,13 +40,3 @@ class Section(BaseModel):
 
     def changed(self, **keys: Any) -> Self:
         return self.model_copy(update=keys)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise StudyError(
-            f"{path.name} is not valid TOML: {error}. Put text in straight quotation marks, "
-            "and write paths with forward slashes."
-        ) from None

@@ -4,7 +4,6 @@ import html
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -13,8 +12,9 @@ from chart2model.errors import DataError, counted
 from chart2model.records import cells
 from chart2model.review.exchange import CHOICE_OF, Returned, chart_number, refuse_too_many
 from chart2model.review.form import Answer, Form
+from chart2model.tables.header import with_expected_names
 from chart2model.tables.labels import label_key
-from chart2model.tables.table import Table, fold
+from chart2model.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def redcap_dictionary(form: Form) -> pl.DataFrame:
 def read_sheet(table: Table, form: Form, reviewer: str | None) -> tuple[list[Returned], int]:
     """The finished reviews, and the number of rows that were not. REDCap's may hold codes or labels."""
     refuse_too_many(len(table), table.source)
-    table = _with_our_names(table, [*ABOUT, *form.names, STATUS])
+    table = with_expected_names(table, [*ABOUT, *form.names, STATUS])
     if not (table.has("record_id") or table.has("patient_id")):
         raise DataError(f"{table.source} has neither record_id nor patient_id. Start from: chart2model review export")
     items = {}
@@ -118,12 +118,6 @@ def read_sheet(table: Table, form: Form, reviewer: str | None) -> tuple[list[Ret
         where, own = f"{table.source}, row {numbers[row]}", {name: each[row] for name, each in about.items()}
         found.append(Returned(where, **own, answer=Answer.parse(answers[row], where)))
     return found, len(table) - len(found)
-
-
-def _with_our_names(table: Table, names: Sequence[str]) -> Table:
-    """People write "Record ID" for record_id."""
-    ours = {name.replace("_", " "): name for name in names if not table.has(name)}
-    return replace(table, names=[ours.get(fold(name), name) for name in table.names])
 
 
 def _cells(table: Table, headings: Sequence[str]) -> list[str | None]:

@@ -14,7 +14,12 @@ UNAMBIGUOUS = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%B %d %Y", "%d%B%Y", "%Y %B %d
 ORDERS = {"day-first": "%d %m %Y", "month-first": "%m %d %Y"}
 # Digits that run together can be cut in only one way if every part has all of its digits.
 RUN_TOGETHER = r"^(?:\d{1,7}|\d{9,})$|^\d+ \d+$"
-DATE_LIKE = r"^(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}[- ]?[A-Za-z]{3,9}[- ]?\d{4})"
+FEWEST_SWAPPED = 3  # fewer dates may all be up to the 12th by chance
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE_LIKE = (
+    r"(?i)^(?:[a-z]{3,6}day,? )?(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
+    rf"|\d{{1,2}}(?:st|nd|rd|th)?[- ]?(?:[a-z]{{3,9}}[- ]?\d{{4}}|{MONTH}[- ]?\d\d)|{MONTH} +\d{{1,2}}[a-z,]* \d{{4}})"
+)
 
 
 def looks_like_dates(table: Table, name: str) -> bool:
@@ -56,7 +61,17 @@ def _dates(table: Table, name: str) -> pl.Series:
     if table.settings.date_order is None and day_first.null_count() == month_first.null_count():
         problem = "a date that can be read either day-first or month-first"
         table.refuse(name, day_first != month_first, problem, setting("date_order", *ORDERS))
+    _refuse_half_converted(table, name, dates, readings[order])
     return readings[order].alias(name)
+
+
+def _refuse_half_converted(table: Table, name: str, converted: pl.Series, every: pl.Series) -> None:
+    """A spreadsheet that expects the other order swaps each day and month that it can, and leaves the rest as text."""
+    as_text, day = converted.is_null() & every.is_not_null(), converted.dt.day()
+    swappable = converted.filter(day != converted.dt.month()).n_unique()
+    if swappable >= FEWEST_SWAPPED and (day <= 12).all() and (every.filter(as_text).dt.day() > 12).all():
+        problem = "a spreadsheet seems to have swapped day and month wherever it could, and left the date as text"
+        table.refuse(name, as_text, problem, "Export the dates again from their source, as 2024-01-31.")
 
 
 def _parse(cells: pl.Series, form: str) -> pl.Series:

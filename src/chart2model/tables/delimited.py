@@ -22,6 +22,7 @@ SEPARATORS = "\t;|,"
 TOP, LONGEST_HEADER = 1_000_000, 10_000_000  # characters that are searched for the layout
 CELL_OVERHEAD = 50  # what a cell costs in memory, beyond its characters
 PART_SIZE = 2**23
+SQL_FOOTER = re.compile(r"\(\d+ (?:rows?|row\(s\))(?: affected)?\)|Completion time: \S+")
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,8 @@ def _checked_rows(layout: Layout, lines: Iterable[str], padded: bool, above: int
             number += 1
             if len(row) == width:
                 yield number, row
+            elif len(row) == 1 and SQL_FOOTER.fullmatch(row[0]):
+                continue
             elif filled_cells(row) and (len(row) < width or filled_cells(row[width:])):
                 raise DataError(
                     f"{layout.source}, row {number} has {counted(len(row), 'cell')} where the header has {width}. "

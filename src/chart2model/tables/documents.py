@@ -45,7 +45,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise StudyError(
             f"{path.name} is not valid TOML: {error}. Put text in straight quotation marks, use plain spaces, "
-            "and write paths with forward slashes."
+            "write numbers as -0.5, and write paths with forward slashes."
         ) from None
     except RecursionError:
         pass

@@ -37,6 +37,15 @@ def read_workbook(source: str, data: bytes, settings: ReadSettings, expect: Sequ
     return below_header(top[position], replace(body, spells_numbers=True))
 
 
+def stored_as_numbers(data: bytes, expect: Sequence[str], table: Table, name: str) -> pl.Series:
+    """Which cells of a column are numbers, and so have lost any zeros at their ends. `table` was read from `data`."""
+    workbook = fastexcel.read_excel(data)
+    sheet = _choose_sheet(table.source, workbook, table.settings.sheet, expect)
+    # Read as true or false, text is null.
+    grid = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    return replace(table, cells=grid[table.row_numbers - 1]).column(name).is_not_null()
+
+
 def _check_archive(source: str, data: bytes) -> None:
     """A sheet is read as one rectangle, so a stray cell in its far corner would take all of the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:

@@ -1,6 +1,5 @@
 """Tables whose columns are typed already: polars and pandas frames, and Parquet files."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,13 +17,10 @@ from chart2model.tables.table import Table
 
 def from_frame(frame: Any, settings: ReadSettings) -> Table:
     if isinstance(frame, pl.DataFrame):
-        table = Table.of("The data", frame, settings)
-    elif hasattr(frame, "isna") and hasattr(frame, "columns"):
-        table = _from_pandas(frame, settings)
-    else:
-        raise DataError(f"Expected a path, or a polars or pandas data frame, and got a {type(frame).__name__}.")
-    hashes = table.cells.hash_rows().to_numpy().tobytes() if table.cells.width else b""
-    return replace(table, sha256=hashlib.sha256(hashes).hexdigest())
+        return Table.of("The data", frame, settings)
+    if hasattr(frame, "isna") and hasattr(frame, "columns"):
+        return _from_pandas(frame, settings)
+    raise DataError(f"Expected a path, or a polars or pandas data frame, and got a {type(frame).__name__}.")
 
 
 def _from_pandas(frame: Any, settings: ReadSettings) -> Table:

@@ -17,7 +17,7 @@ from chart2model.errors import DataError
 from chart2model.tables import statistical
 from chart2model.tables.delimited import read_delimited, stream_delimited
 from chart2model.tables.frames import from_frame, parquet_parts, read_parquet
-from chart2model.tables.header import refuse_totals
+from chart2model.tables.header import refuse_footnote, refuse_totals, with_expected_names
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.shape import LONGEST_ROW, check_row_length
 from chart2model.tables.table import Table
@@ -37,7 +37,7 @@ MOST_PACKING, ANY_PACKING = 500, 100 * MEGABYTE  # gzip may shrink a file so man
 
 
 def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Table:
-    """Reads a table without typing it. `expect` names columns that help to find the header and the sheet."""
+    """Reads a table without typing it. The columns in `expect` help to find the header and the sheet."""
     if isinstance(data, Table):
         return data
     settings = settings or ReadSettings()
@@ -45,7 +45,8 @@ def read_table(data: Data, settings: ReadSettings | None = None, expect: Sequenc
     if not len(table):
         raise DataError(f"{table.source} has no rows of data.")
     refuse_totals(table)
-    return table
+    refuse_footnote(table)
+    return with_expected_names(table, expect)
 
 
 def read_in_parts(data: Data, settings: ReadSettings | None = None, expect: Sequence[str] = ()) -> Iterator[Table]:
@@ -54,7 +55,12 @@ def read_in_parts(data: Data, settings: ReadSettings | None = None, expect: Sequ
     path = Path(data) if isinstance(data, str | Path) else None
     if path is None or not path.is_file() or not _comes_in_parts(path):
         yield read_table(data, settings, expect)
-    elif format_of(path) == ".sas7bdat":
+    else:
+        yield from (with_expected_names(part, expect) for part in _parts(path, settings, expect))
+
+
+def _parts(path: Path, settings: ReadSettings, expect: Sequence[str]) -> Iterator[Table]:
+    if format_of(path) == ".sas7bdat":
         yield from _numbered(path.name, statistical.sas_parts(path), settings)
     elif format_of(path) in PARQUET:
         yield from _numbered(path.name, parquet_parts(path, PARQUET_PART_SIZE), settings)
@@ -177,6 +183,8 @@ def _opened(path: Path, unpack: bool = True) -> Iterator[IO[bytes]]:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DataError(f"{path.name} is cut short, or is not a gzip file. Copy it again.") from error
     except OSError as error:
-        raise DataError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+        # TOML reads the \t of C:\temp as a tab.
+        fix = "Check the path" if str(path).isprintable() else "Write the path with forward slashes"
+        raise DataError(f"Cannot open {path}: {error.strerror}. {fix}.") from error
     except UnicodeError:
         raise DataError(f"{path.name} does not keep to the encoding that it starts in. Save it as UTF-8.") from None

@@ -1,5 +1,6 @@
 """A table whose cells are not yet typed, and that knows where each of its rows came from."""
 
+import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -65,7 +66,7 @@ class Table:
     row_numbers: pl.Series  # as a spreadsheet would number the file's rows
     settings: ReadSettings
     separator: str | None = None
-    sha256: str = ""
+    sha256: str = ""  # of its file
     spells_numbers: bool = False  # some of its text was stored as numbers, and so has a decimal point
     answers: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -76,7 +77,10 @@ class Table:
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.source, self.sha256)
+        if self.sha256:
+            return Origin(self.source, self.sha256)
+        hashes = self.cells.hash_rows().to_numpy().tobytes() if self.cells.width else b""
+        return Origin(self.source, hashlib.sha256(hashes).hexdigest())
 
     def __len__(self) -> int:
         return self.cells.height

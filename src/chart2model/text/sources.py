@@ -140,7 +140,7 @@ def _from_files(source: Path) -> Iterator[Note]:
 
 
 def _from_table(source: Data, settings: ReadSettings, dated: bool) -> Iterator[Note]:
-    for table in read_in_parts(source, settings, expect=("note_id", "text")):
+    for table in read_in_parts(source, settings, expect=("note_id", "text", "patient_id", "note_type", *DATE_COLUMNS)):
         ids = table.text("note_id", keep=("na", "n/a", "nan", "null"))
         table.refuse("note_id", ids.is_null(), "no id", "Give each note an id.")
         texts = table.column("text").cast(pl.String).fill_null("")

@@ -107,7 +107,7 @@ def _marked(tag: Tag, text: str | None) -> Evidence | None:
 
 
 def _table_rows(source: Data) -> Iterable[_Row]:
-    table = read_table(source, expect=COLUMNS)
+    table = read_table(source, expect=(*COLUMNS, "patient_id"))
     note_ids, factors, indicators, times = (table.text(column) for column in COLUMNS)
     note_ids = note_ids.str.replace(FORMULA_GUARD, "$1")
     factors, indicators = _as_listed(factors, INDICATORS), _as_listed(indicators, chain(*INDICATORS.values()))
