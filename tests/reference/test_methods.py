@@ -142,11 +142,12 @@ def test_penalised(name, form):
     assert_close([found[place - 1] for place in values["coef_at"]], values["coef"], **tolerance)
     assert np.abs(np.subtract(counts, values["nonzero"])).max() <= 1
     if form == "dense":
-        tuning = cross_validate_penalties(matrix, loss, alpha, penalties, np.arange(len(rows)) % 10, TIGHT, 100)
+        problem = (matrix, loss, alpha, penalties, np.arange(len(rows)) % 10)
+        tuning = cross_validate_penalties(*problem, tolerance=TIGHT, patience=100, stride=1)
         assert_close([tuning.deviance, tuning.standard_error], [values["cvm"], values["cvsd"]], **tolerance)
-        usual = cross_validate_penalties(matrix, loss, alpha, penalties, np.arange(len(rows)) % 10)
         for rule in ("min", "1se"):
             assert penalties[tuning.choice(rule)] == values[f"lambda_{rule}"]
+            usual = cross_validate_penalties(*problem, rule)
             assert_close(usual.deviance[usual.choice(rule)], tuning.deviance[tuning.choice(rule)], 1e-4)
         saved = recipe.fit(rows).model.parameters.estimates[bool(ties) :]
         assert_close(saved[saved != 0], [each for each in values["coef_min"] if each], **tolerance)

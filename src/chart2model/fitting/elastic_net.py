@@ -38,6 +38,7 @@ class Matrix:
             self.centres, self.x = np.zeros(self.width), x.tocsr().astype(np.float64, copy=False)
             self.stored = (self.x.data, self.x.indices.astype(np.int32, copy=False), self.x.indptr.astype(np.intp))
             self.squares = type(self.x)((self.x.data**2, self.x.indices, self.x.indptr), shape=x.shape)
+        self.cells = len(self.stored[0])
         self.is_tall = self.dense and self.width <= min(MOST_COLUMNS_FOR_GRAM, self.size / 2)
 
     def deviations(self, mass: Floats) -> Floats:
@@ -76,9 +77,8 @@ class Path:
         def penalised(loss: float, beta: Floats) -> float:
             return loss + descent.penalty_of(beta, lasso, ridge)
 
+        previous = np.inf
         for number in range(MOST_STEPS):
-            if number == 2:
-                self._gram = None  # it costs most, so it is kept for as long as two steps suffice
             beta, moved, length = self._step(lasso, ridge, small)
             if length < small and (number or not length):
                 return
@@ -92,6 +92,9 @@ class Path:
             self._arrive(beta, linear, slopes)
             if length < small:
                 return
+            if length > previous / 30:
+                self._gram = None  # it costs most, so it is kept for as long as the steps shrink quickly
+            previous = length
 
     def _arrive(self, beta: Floats, linear: Floats, slopes: Slopes) -> None:
         self.beta, self.linear, self.slopes = beta, linear, slopes

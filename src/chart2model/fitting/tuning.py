@@ -1,29 +1,36 @@
 """Chooses the penalty of a lasso or an elastic net."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from chart2model.cores import together
+from chart2model.cores import side_by_side
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.elastic_net import LOOSE, TIGHT, Matrix, Path
 from chart2model.fitting.losses import Loss
 
 PENALTIES = 100
 PATIENCE = 10  # penalties past the best before the search may stop
+STRIDE = 5
+
+Rule = Literal["min", "1se"]
 
 
 @dataclass(frozen=True)
 class Tuning:
     penalties: Floats  # falling
-    deviance: Floats  # per held-out row
+    deviance: Floats  # per held-out row; infinite where the penalty was not tried
     standard_error: Floats
 
-    def choice(self, rule: Literal["min", "1se"]) -> int:
+    def choice(self, rule: Rule) -> int:
         best = int(np.argmin(self.deviance))
         return best if rule == "min" else int(np.argmax(self.deviance <= (self.deviance + self.standard_error)[best]))
+
+    def untried_beside(self, rule: Rule) -> int | None:
+        chosen = self.choice(rule)
+        beside = (each for each in (chosen + 1, chosen - 1) if 0 <= each < len(self.penalties))
+        return next((each for each in beside if np.isinf(self.deviance[each])), None)
 
 
 def penalty_grid(path: Path, count: int = PENALTIES) -> Floats:
@@ -38,46 +45,55 @@ def cross_validate_penalties(
     alpha: float,
     penalties: Floats,
     folds: Ints,
+    rule: Rule = "min",
     tolerance: float = LOOSE,
     patience: int = PATIENCE,
+    stride: int = STRIDE,
 ) -> Tuning:
-    """The folds advance together, and stop once the deviance has levelled off or is clearly past its lowest.
+    """The folds stride on together until the deviance levels off or is clearly past its lowest, then close in on it.
 
-    The small penalties that this skips are the ones that overfit, and they take most of a whole path's time.
+    The small penalties that this never reaches are the ones that overfit, and they take most of a whole path's time.
     """
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     paths = [Path(matrix, loss.without(part), alpha) for part in parts]
     sizes = np.array([loss.mass[part].sum() for part in parts])
+    means, errors = np.full((2, len(penalties)), np.inf)
 
-    def deviance_at(penalty: float, path: Path, part: Ints) -> float:
-        path.move_to(penalty, tolerance)
-        return loss.deviance(path.linear, part, path.objective)
+    def try_penalty(number: int) -> None:
+        def deviance_in(fold: int) -> float:
+            paths[fold].move_to(penalties[number], tolerance)
+            return loss.deviance(paths[fold].linear, parts[fold], paths[fold].objective)
 
-    means, errors = list[float](), list[float]()
-    explained, rows = 0.0, max(matrix.size, len(matrix.stored[0]) // 50)
-    for number, penalty in enumerate(penalties):
-        each = np.array(
-            together(*(partial(deviance_at, penalty, *fold) for fold in zip(paths, parts, strict=True)), rows=rows)
-        )
-        means.append(each.sum() / sizes.sum())
-        errors.append(np.sqrt(sizes @ (each / sizes - means[-1]) ** 2 / sizes.sum() / (len(parts) - 1)))
+        each = np.array(list(side_by_side(deviance_in, range(len(parts)), max(matrix.size, matrix.cells // 50))))
+        means[number] = each.sum() / sizes.sum()
+        errors[number] = np.sqrt(sizes @ (each / sizes - means[number]) ** 2 / sizes.sum() / (len(parts) - 1))
+
+    explained = 0.0
+    for last in [*range(0, len(penalties) - 1, stride), len(penalties) - 1]:
+        try_penalty(last)
         best, before = int(np.argmin(means)), explained
         explained = float(np.mean([1 - path.slopes.loss / path.null_loss for path in paths]))
-        past_the_best = number - best >= patience and means[-1] > means[best] + errors[best] / 2
-        if past_the_best or (number >= patience and (explained - before < 1e-5 * explained or explained > 0.999)):
+        past_the_best = last - best >= patience and means[last] > means[best] + errors[best] / 2
+        levelled_off = explained - before < stride * 1e-5 * explained or explained > 0.999
+        if past_the_best or (last >= patience and levelled_off):
             break
-    return Tuning(penalties[: len(means)], np.array(means), np.array(errors))
+    tuning = Tuning(penalties[: last + 1], means[: last + 1], errors[: last + 1])
+    for aim in list[Rule](["min", rule]):
+        while (untried := tuning.untried_beside(aim)) is not None:
+            try_penalty(untried)
+    return tuning
 
 
 def fit_tuned(
-    matrix: Matrix, loss: Loss, alpha: float, penalty: Literal["min", "1se"] | float, folds: Ints, exact: bool
+    matrix: Matrix, loss: Loss, alpha: float, penalty: Rule | float, folds: Ints, exact: bool
 ) -> tuple[Path, float]:
     """The fit to all rows, and its penalty: the one given, or the one that a rule picks by cross-validation."""
     path = Path(matrix, loss, alpha)
     penalties = penalty_grid(path)
     if isinstance(penalty, str):
-        penalty = float(penalties[cross_validate_penalties(matrix, loss, alpha, penalties, folds).choice(penalty)])
-    for each in penalties[penalties > penalty][::4]:
+        tuning = cross_validate_penalties(matrix, loss, alpha, penalties, folds, penalty)
+        penalty = float(penalties[tuning.choice(penalty)])
+    for each in penalties[penalties > penalty][:: 2 * STRIDE]:
         path.move_to(each, 100 * LOOSE)
     path.move_to(penalty, TIGHT if exact else LOOSE)
     return path, penalty

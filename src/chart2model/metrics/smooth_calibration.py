@@ -65,8 +65,9 @@ class SmoothCalibration:
         estimates = np.array([self.predictions.sampling.mean(gaps), *quantiles(gaps, [0.5, 0.9], mass), gaps.max()])
         points = np.concatenate([quantiles_of_sorted(risk, PERCENTILES, mass), self.smooth.at])
         signed, noise = self.smooth(points) - points, self._noise(points)
-        observed, multiples = _summaries(signed[None])[:, 0], np.linspace(0, 1, 11)
-        highest = np.quantile([_summaries(multiple * signed + noise) for multiple in multiples], 0.975, axis=2).T
+        observed, multiples, drawn = _summaries(signed[None].copy())[:, 0], np.linspace(0, 1, 11), np.empty_like(noise)
+        reached = [_summaries(np.add(noise, multiple * signed, out=drawn)) for multiple in multiples]
+        highest = np.quantile(reached, 0.975, axis=2).T
         return {
             name: Metric(
                 float(estimate),
@@ -86,8 +87,11 @@ class SmoothCalibration:
 
 
 def _summaries(signed: Floats) -> Floats:
-    """`SUMMARIES` for each draw of the gaps, given at the percentiles of risk and then at the fitted points."""
-    gaps = np.abs(signed)
+    """`SUMMARIES` for each draw of the gaps, given at the percentiles of risk and then at the fitted points.
+
+    It overwrites them.
+    """
+    gaps = np.abs(signed, out=signed)
     typical = gaps[:, : len(PERCENTILES)]
     typical.sort(axis=1)
     return np.stack(

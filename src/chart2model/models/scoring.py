@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from chart2model.cores import sharing_cores
+from chart2model.cores import sharing_cores, side_by_side
 from chart2model.errors import ModelError, StudyError, counted, suggestion
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.models.column import Column, Columns
@@ -55,15 +55,6 @@ class Scores:
 
     def to_frame(self) -> pl.DataFrame:
         """`imputed` and `outside_range` list the predictors that were so, in each row."""
-
-        def listed(flags: dict[str, Bools]) -> pl.Expr:
-            names = [pl.when(pl.Series(rows)).then(pl.lit(name)) for name, rows in flags.items()]
-            return (
-                pl.concat_str(names, separator="; ", ignore_nulls=True).replace("", None)
-                if names
-                else pl.lit(None, pl.String)
-            )
-
         frame = pl.DataFrame(predicted_columns(self.target, self.risk))
         if self.points is not None:
             frame = frame.with_columns(points=self.points)
@@ -71,7 +62,18 @@ class Scores:
             frame = frame.with_columns(lower=self.risk - self.margin, upper=self.risk + self.margin)
         if self.classes is not None:
             frame = frame.with_columns(pl.Series("class", self.classes, nan_to_null=True).cast(pl.Int8))
-        return frame.with_columns(imputed=listed(self.imputed), outside_range=listed(self.outside_range))
+        flags = {"imputed": self.imputed, "outside_range": self.outside_range}
+        return frame.with_columns(_names_raised(each, frame.height).alias(name) for name, each in flags.items())
+
+
+def _names_raised(flags: dict[str, Bools], size: int) -> pl.Series:
+    """For each row, the names whose flags are raised. Few rows have any, so only those are spelled out."""
+    listed = pl.repeat(None, size, dtype=pl.String, eager=True)
+    if not flags:
+        return listed
+    rows = np.flatnonzero(np.logical_or.reduce(list(flags.values())))
+    names = [pl.when(pl.Series(raised[rows])).then(pl.lit(name)) for name, raised in flags.items()]
+    return listed.scatter(rows, pl.select(pl.concat_str(names, separator="; ", ignore_nulls=True)).to_series())
 
 
 def prediction_names(target: Target) -> list[str]:
@@ -174,19 +176,21 @@ def score(model: Model, table: Table, same_units: Collection[str] = (), rebuilt:
             f"{table.source} has no column {listed}, which the model needs.{suggestion(absent[0], spare)} "
             "Add or rename it."
         )
-    columns, outside = {}, {}
-    for predictor in model.predictors:
+
+    def read(predictor: Number | Category) -> Floats:
         if isinstance(predictor, Category):
             values = _read_category(table, predictor)
         else:
             values = _read_number(table, predictor, predictor.name in same_units)
-            outside[predictor.name] = outside_range(predictor, values)
         if len(table) >= 5 and predictor.name not in may_be_empty and np.isnan(values).all():
             raise ModelError(f'{table.source}, column "{predictor.name}" is empty, and the model needs it. Fill it in.')
         if predictor.required:
             fix = "The published model does not say what stands in for it. Fill it in, or give a value under [typical]."
             table.refuse(predictor.name, pl.Series(np.isnan(values)), "a missing value", fix)
-        columns[predictor.name] = values
+        return values
+
+    columns = dict(zip(model.names, side_by_side(read, model.predictors, len(table)), strict=True))
+    outside = {each.name: outside_range(each, columns[each.name]) for each in model.predictors if each.kind == "number"}
     imputed = {name: np.isnan(values) for name, values in columns.items() if model.parameters.method != "rule"}
     stored = {name: Column.of(values) for name, values in columns.items()}
     risk = model.risk(stored, len(table))

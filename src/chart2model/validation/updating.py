@@ -142,7 +142,7 @@ def update(
         "n": len(rows),
         "performance": after.performance.metrics_dict(),
         "case_mix": case_mix_of(rows, risk, made.model.names),
-        "data": {"name": table.source, "sha256": new.table.sha256},
+        "data": {"name": table.source, "sha256": new.table.origin.sha256},
         "versions": {"chart2model": __version__},
     }
     updated = made.model.model_copy(update={"threshold": threshold, "origin": origin})
