@@ -54,6 +54,7 @@ EXAMPLES = [
     "The abdomen is soft and flat, with bowel sounds. EXTREMITIES: No\n[[edema|n]] or [[clubbing|n]].",
     "Had non-cardiac [[pain|]] at rest.",
     "Has [[asthma|]] (no [[wheeze|n]]), [[gout|]] (no [[tophi|n]]) and [[angina|]].",
+    "Has [[asthma|]] (mild) and denies [[fever|n]] (at home) or [[cough|n]].",
     "FAMILY HISTORY: The patient has [[asthma|h]], and her mother had [[gout|ho]].",
     "PAST MEDICAL HISTORY: [[Gout|h]], currently with a [[flare|]].",
     "Denies pain in the chest, swelling of either leg, shortness of breath at night, loss of weight or [[fever|n]].",
