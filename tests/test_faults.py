@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from chart2model import UserError
-from chart2model.tables.files import refuse_to_overwrite, write_files
+from chart2model.tables.files import appearing_whole, refuse_to_overwrite, write_files
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, locks and permissions")
 
@@ -131,3 +131,23 @@ def test_only_a_plain_file_is_replaced(tmp_path):
     with pytest.raises(UserError, match="folder or a device"):
         write_files({tmp_path / "pipe": b""})
     assert stat.S_ISFIFO((tmp_path / "pipe").stat().st_mode)
+
+
+def test_what_a_killed_run_was_removing_goes_with_the_next_run(tmp_path):
+    write_run(tmp_path, b"old")
+    (tmp_path / "outdated").write_bytes(b"old")
+    script = STOPPED_AT_A_STEP.replace("private=", "remove=[folder / 'outdated'], private=")
+    assert subprocess.run([sys.executable, "-c", script, tmp_path, "8", *NAMES]).returncode == -signal.SIGKILL
+    write_files({tmp_path / "other": b"other"})
+    assert list(held(tmp_path).values()).count(b"old") == 4
+    write_run(tmp_path, b"next", remove=[tmp_path / "other"])
+    assert is_only(tmp_path, b"next")
+
+
+def test_a_new_folder_appears_whole_and_holds_one_run(tmp_path):
+    with pytest.raises(UserError, match="Another run"), appearing_whole(tmp_path / "new") as slower:
+        write_files({slower / "other": b"slower"})
+        with appearing_whole(tmp_path / "new") as quicker:
+            write_run(quicker, b"quicker")
+            assert not (tmp_path / "new").exists()
+    assert is_only(tmp_path / "new", b"quicker") and list(tmp_path.iterdir()) == [tmp_path / "new"]

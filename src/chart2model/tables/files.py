@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 from chart2model.errors import UserError
-from chart2model.tables.staging import EARLIER, PREFIX, clear_abandoned, locked, staging_in
+from chart2model.tables.staging import EARLIER, OUTDATED, PREFIX, clear_abandoned, locked, staging_in
 
 Content: TypeAlias = bytes | Callable[[IO[bytes]], object]  # or what writes them
 
@@ -61,7 +61,10 @@ def _move_in(staged: dict[Path, Path], remove: Iterable[Path], staging: Callable
         earlier = [path for path in (*reversed(staged), *gone) if path.is_file()]
         if len(staged) == 1 and not gone:
             earlier = []  # a single move replaces its file in one step
-        aside = {path: staging(path.parent.resolve()) / f"{path.name}{EARLIER}" for path in earlier}
+        aside = {
+            path: staging(path.parent.resolve()) / f"{path.name}{'' if path in staged else OUTDATED}{EARLIER}"
+            for path in earlier
+        }
         with _interrupt_deferred():
             with ExitStack() as undo:
                 for source, target in (*aside.items(), *((partial, path) for path, partial in staged.items())):
@@ -71,6 +74,22 @@ def _move_in(staged: dict[Path, Path], remove: Iterable[Path], staging: Callable
             for path in aside.values():
                 path.unlink()
     return gone
+
+
+@contextmanager
+def appearing_whole(folder: Path) -> Iterator[Path]:
+    """Where to write a folder's files. One that does not exist yet appears in a single step, once they are written."""
+    if folder.exists():
+        yield folder
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with staging_in(folder.parent) as staging:
+        (filling := staging / "folder").mkdir()
+        yield filling
+        with locked(folder.parent):
+            if folder.exists():
+                raise UserError(f"Another run has made {folder} meanwhile. Choose a new folder.")
+            filling.rename(folder)
 
 
 def check_writable(folder: Path) -> None:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 PREFIX, EARLIER = ".chart2model-partial-", ".earlier"
+OUTDATED = ".outdated"  # before EARLIER, on a file that was to go with nothing in its place
 
 
 @contextmanager
@@ -34,7 +35,8 @@ def clear_abandoned(folder: Path, replaced: Collection[str] = ()) -> None:
 def _clear(staging: Path, replaced: Collection[str]) -> None:
     """Earlier results that were set aside are kept until something has replaced them."""
     with suppress(OSError):
-        if all(path.stem in replaced for path in staging.glob(f"*{EARLIER}")):
+        names = [path.stem for path in staging.glob(f"*{EARLIER}")]
+        if all(name in replaced or (replaced and name.endswith(OUTDATED)) for name in names):
             shutil.rmtree(staging)
 
 
