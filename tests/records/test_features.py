@@ -225,11 +225,13 @@ def test_indicators_are_those_of_the_tags_in_any_case(tmp_path):
         ({"risk_factor": "smoker", "indicators": "former"}, "They are: current, ever, never, past"),
         ({"standard": "age", "at_least": 65}, "takes no at_least"),
         ({"standard": "visits", "settings": "outpatient"}, "takes no settings"),
+        ({"codes": ["ICD10:I10", "ICD10:E10-E14"]}, "E10-E14. is not one ICD10 code"),
+        ({"codes": ["ICD9:2*"], "except_codes": ["ICD9:250.xx"]}, "250.xx. is not one ICD9 code"),
     ],
 )
 def test_a_key_that_would_have_no_effect_is_refused(tmp_path, feature, message):
     with pytest.raises(StudyError, match=message):
-        column(tmp_path, feature, EVENTS)
+        column(tmp_path, feature, labs((1, 1, "5,,")))
 
 
 def test_frequent_codes_as_a_table_and_as_a_sparse_file(tmp_path):

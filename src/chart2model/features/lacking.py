@@ -2,11 +2,12 @@
 
 import logging
 
-from chart2model.errors import ModelError, counted, suggestion
+from chart2model.errors import ModelError, StudyError, counted, suggestion
 from chart2model.features.definitions import Definitions
 from chart2model.features.note_findings import matching_types
 from chart2model.features.selections import Selection, Windowed
 from chart2model.records.catalogue import Catalogue
+from chart2model.records.code_lists import check_shape
 from chart2model.records.store import Records
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,17 @@ def what_is_lacking(selection: Selection, records: Records) -> list[str]:
         "there are no visits": (tied_to_a_stay or standard in NEED_VISITS) and records.catalogue.visit_kinds.is_empty(),
     }
     return [what for what, lacking in lacks.items() if lacking]
+
+
+def refuse_malformed_codes(definitions: Definitions, catalogue: Catalogue) -> None:
+    """Beside sound codes, a range such as E10-E14 would match nothing, unnoticed. Odd codes of the records pass."""
+    for where, selection in definitions.selections().items():
+        for code in (*selection.codes, *selection.except_codes):
+            try:
+                check_shape(code)
+            except ValueError as error:
+                if not code.endswith(":*") and catalogue.kinds_of([code]).is_empty():
+                    raise StudyError(f"{where}: {error}.") from None
 
 
 def about_what_is_lacking(

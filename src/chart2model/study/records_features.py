@@ -7,6 +7,7 @@ from chart2model.features.build import build_features
 from chart2model.features.cohort_table import Listed, read_listed
 from chart2model.features.engines import Engine, Progress
 from chart2model.features.feature_set import FeatureSet
+from chart2model.features.lacking import refuse_malformed_codes
 from chart2model.features.note_names import check_indicators
 from chart2model.features.resolve import with_files_read
 from chart2model.records.opening import Where, open_records
@@ -84,4 +85,5 @@ def features_of(
     settings = local.over(study.settings)
     listed = None if cohort is None else read_listed(cohort, settings.read_settings, study.files.columns)
     opened = open_records(where, settings)
+    refuse_malformed_codes(study.definitions, local.catalogue(opened.catalogue))
     return build_features(opened, definitions, listed, local, engine=engine, workers=workers, progress=progress), listed

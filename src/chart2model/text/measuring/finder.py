@@ -91,7 +91,7 @@ class MeasurementFinder:
                 sentence in excluded
                 or "medications" in section
                 or re.search(r"[<>≤≥]|below|under|than|\bif\b", lead)
-                or grammar.goal.search(grammar.against_goal.sub(" ", lead))
+                or grammar.names_goal(lead)
             ):
                 continue
             if (

@@ -58,7 +58,7 @@ def _values(
     """Each value, with the text that leads up to it."""
     quantities = _joined(text, list(grammar.quantities(text, name.end, limit, times)), name.end)
     position, found = name.end, 0
-    goal = _names_goal(grammar, lead) or name.hypothetical == "condition"
+    goal = grammar.names_goal(lead) or name.hypothetical == "condition"
     for index, quantity in enumerate(quantities):
         gap = text[position : quantity.start]
         plain = grammar.against_goal.sub(" ", _without(text, position, quantity.start, times))
@@ -95,10 +95,6 @@ def _values(
         if not (goal or is_reference or trailing_goal or (quantity.comparator and (name.negated or name.hypothetical))):
             found += 1
             yield quantity, gap
-
-
-def _names_goal(grammar: Grammar, lead: str) -> bool:
-    return grammar.goal.search(grammar.against_goal.sub(" ", lead)) is not None
 
 
 def _without(text: str, start: int, end: int, times: Sequence[Time]) -> str:

@@ -78,6 +78,9 @@ class Grammar:
                     yield _quantity(match)
                 start = time.end
 
+    def names_goal(self, text: str) -> bool:
+        return self.goal.search(self.against_goal.sub(" ", text)) is not None
+
     def fits(self, definition: Definition, quantity: Quantity, unit: str | None = None) -> bool:
         unit = quantity.unit or unit
         if definition.paired != (quantity.second is not None):

@@ -49,7 +49,7 @@ def _rule(scene: Scene, words: Words, hit: Hit) -> str:
     kind = min(relative.kinds & RELATIVES) if relative else None
     if kind == "distant":
         return "distant relative"
-    if (early := words.before(hit, "premature", 2) or words.after(hit, "premature", 2)) and not early.negated:
+    if (early := words.near(hit, "premature", 2)) and not early.negated:
         return "premature"
     if relative is None or kind is None:
         return "no relative"
