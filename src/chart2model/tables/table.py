@@ -88,6 +88,7 @@ class Table:
     def has(self, name: str) -> bool:
         return bool(self._positions(name))
 
+    @remembered
     def column(self, name: str) -> pl.Series:
         positions = self._positions(name)
         if not positions:
