@@ -73,7 +73,7 @@ def run(
     study: Annotated[Path, Argument(metavar="STUDY", help="A study file.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report, the model and the results.")],
     seed: Annotated[int | None, Option(min=0, help="In place of the study's own.")] = None,
-    workers: Annotated[int | None, Option(min=1, help="Threads. They change the speed, never the results.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Cores to use. The results do not depend on it.")] = None,
     json: shared.Json = False,
     tailoring: records.TailoringFile = None,
     engine: records.EngineName = "local",

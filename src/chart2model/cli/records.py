@@ -21,7 +21,7 @@ def features(
     tailoring: options.TailoringFile = None,
     with_outcome: Annotated[bool, Option("--with-outcome", help="Add the outcome that the records give.")] = False,
     engine: options.EngineName = "local",
-    workers: Annotated[int | None, Option(min=1, help="Threads. They change the speed, never the results.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Cores to use. The results do not depend on it.")] = None,
     json: Json = False,
 ) -> None:
     """Build a study's cohort and features from its records."""
