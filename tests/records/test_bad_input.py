@@ -148,7 +148,16 @@ def test_the_time_of_day_as_sas_writes_it():
 
 @pytest.mark.parametrize("code", ["ICD10:E10-E14", "ICD10:E11.x", "ICD10:E11 Diabetes", "ICD9:250.XX", "LOINC:Mar-40"])
 def test_a_listed_code_that_could_match_nothing(tmp_path, code):
-    sound = ["ICD10:T78.2XXA", "ICD10:I10.X", "ICD9:38.9", "ICD9:V58.67", "ICD9:25*", "LOINC:3040-3", "LAB:A1c %"]
+    sound = [
+        "ICD10:T78.2XXA",
+        "ICD10:I10.X",
+        "ICD9:38.9",
+        "ICD9:V58.67",
+        "ICD9:25*",
+        "ICD9:*",
+        "LOINC:3040-3",
+        "LAB:A1c %",
+    ]
     (listed := tmp_path / "list.txt").write_text("\n".join(sound))
     assert read_code_list(listed) == sound
     listed.write_text("\n".join([*sound, code]))

@@ -50,7 +50,7 @@ def split_code(written: str) -> tuple[str, str]:
 def check_shape(written: str) -> None:
     """For a code that someone has listed, and not one that came from records or a vocabulary."""
     system, code = split_code(written)
-    if system in SHAPES and not re.fullmatch(SHAPES[system], code):
+    if system in SHAPES and code != "*" and not re.fullmatch(SHAPES[system], code):
         raise ValueError(
             f'"{written}" is not one {system} code. Write each code alone and in full, and a prefix with a * at its end'
         )

@@ -9,7 +9,7 @@ from chart2model.errors import DataError
 from chart2model.records.account import Account
 from chart2model.records.html_text import html_text
 
-LONGEST_ATTACHMENT = 2**25  # bytes of text or HTML
+LONGEST_ATTACHMENT = 32_000_000  # bytes of text or HTML
 # Python's codecs also include some that are not character sets.
 CHARSET = r"(?:utf-?(?:8|16|32)|iso|latin|us-ascii|ascii|windows|cp|gb|big5|euc|shift|koi|mac).*"
 
@@ -54,6 +54,6 @@ def notes_in(documents: pl.DataFrame, table: str, account: Account) -> pl.DataFr
         pl.col("attachments").is_null(),
     )
     if (documents["attachments"].struct["data"].str.len_bytes() > LONGEST_ATTACHMENT * 4 // 3).any():
-        raise DataError(f"A {table} has a text over the limit of {LONGEST_ATTACHMENT >> 20} MB. Remove or split it.")
+        raise DataError(f"A {table} has a text over the limit of {LONGEST_ATTACHMENT // 10**6} MB. Remove or split it.")
     notes = documents.drop("attachments").with_columns(text=_texts(documents["attachments"]))
     return account.drop(table, "its text is not in the encoding that it names", notes, pl.col("text").is_null())

@@ -22,7 +22,7 @@ TABLE_FORMATS = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".jsonl", ".ndjson",
 # A table in one of these must not pass for one that is absent.
 OTHER_FORMATS = (".zip", ".bz2", ".xz", ".zst", ".7z", ".rds", ".feather", ".arrow", ".orc", ".avro", ".dat")
 PART_NUMBER = re.compile(r"(?:[-_.](?:part)?[-_]?\d+)+$")
-MOST_FILES_IN_A_ZIP, MOST_SWELLING, ANY_ZIP_MAY_HOLD = 100_000, 200, 2**28  # the last in bytes
+MOST_FILES_IN_A_ZIP, MOST_SWELLING, ANY_ZIP_MAY_HOLD = 100_000, 200, 256_000_000  # the last in bytes
 
 Place = TypeVar("Place")
 
