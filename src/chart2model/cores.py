@@ -36,12 +36,19 @@ def usable_cores() -> int:
 @contextmanager
 def sharing_cores(threads: int | None = None) -> Iterator[None]:
     """Lets `side_by_side` use threads. Each matrix product keeps to one, so its sums never depend on the cores."""
+    _keep_freed_memory()
     before = _allowed.set((threads, 0) if threads else (min(usable_cores(), MOST_THREADS), ROWS_WORTH_THREADS))
     try:
         with _matrix_libraries(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _allowed.reset(before)
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Once it has freed a large block, glibc no longer asks the system afresh for every smaller array."""
+    bytes(30 * 2**20)
 
 
 @functools.lru_cache(1)

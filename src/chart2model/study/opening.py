@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from chart2model.errors import StudyError
 from chart2model.models.column import SparseBlock
 from chart2model.study.file import Study, parse_study
-from chart2model.study.records_file import names_records
-from chart2model.tables.documents import read_toml
+from chart2model.study.records_file import models_by_method, names_records, read_document, source_and_folder
 from chart2model.validation.workers import Progress
 
 if TYPE_CHECKING:
@@ -26,12 +25,8 @@ class Opened:
 
 def has_no_labels(study: str | Path | dict[str, Any]) -> bool:
     """Whether it is a study of a table with no `[outcome]`, for a method that needs none."""
-    document = study if isinstance(study, dict) else read_toml(Path(study))
-    models = document.get("model")
-    methods = [
-        each.get("method") for each in (models if isinstance(models, list) else [models]) if isinstance(each, dict)
-    ]
-    return "outcome" not in document and "phenorm" in methods
+    document = read_document(study)
+    return "outcome" not in document and bool(models_by_method(document, "phenorm"))
 
 
 def open_study(
@@ -46,7 +41,7 @@ def open_study(
     progress: Progress | None = None,
     outcome: dict[str, Any] | None = None,
 ) -> Opened:
-    document, name = (study, "The study") if isinstance(study, dict) else (read_toml(Path(study)), Path(study).name)
+    document, (name, folder) = read_document(study), source_and_folder(study)
     prepared: Prepared | None = None
     if names_records(document):
         from chart2model.study.records import prepare
@@ -63,5 +58,5 @@ def open_study(
     if data is None:
         if settings.data.table is None:
             raise StudyError('data.table is missing. Add table = "your-file.csv" under [data].')
-        data = (Path() if isinstance(study, dict) else Path(study).parent) / Path(settings.data.table).expanduser()
+        data = folder / Path(settings.data.table).expanduser()
     return Opened(settings, data, block, prepared, [data, study, *(prepared.inputs if prepared else ())])

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-import numpy as np
-
 from chart2model.cores import ROWS_WORTH_THREADS, side_by_side
 from chart2model.validation.forks import in_forks
 
@@ -23,8 +21,6 @@ class Workers:
 
     def each(self, work: Callable[[int], Result], total: int) -> Iterator[Result]:
         """The results in order, so that sums over them do not depend on the threads."""
-        # Freeing one large block makes glibc keep its memory, instead of asking the system again in every resample.
-        np.empty(30 * 2**20, np.uint8)
         forked = self.rows < ROWS_WORTH_THREADS and self.effort * total >= FITS_WORTH_FORKS
         results = in_forks(work, total) if forked else side_by_side(work, range(total), self.rows)
         for done, result in enumerate(results, 1):
