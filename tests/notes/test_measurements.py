@@ -128,3 +128,54 @@ def test_a_value_or_a_date_may_be_wrapped_over_two_lines():
     assert values(f"{lead} less than\n70 at the time.", "comparator", "value") == [("<", 70)]
     assert values(f"{lead} 130 on May 17,\n2019 at the time.", "date") == [(date(2019, 5, 17),)]
     assert find_dates(note("Room 3\nMay 5, 2020"))["date"].to_list() == [date(2020, 5, 5)]
+
+
+@pytest.mark.parametrize("name", ["CRP", "crp", "Calcium", "INR", "Lp(a)"])
+def test_a_new_measurement_may_have_a_name_that_the_word_lists_know_in_another_case(name):
+    assert values(f"{name} 12, albumin 4.", names=[name]) == [(name, 12)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("T-score -2.7", [(None, -2.7, None)]),
+        ("T-score: −2.7", [(None, -2.7, None)]),
+        ("T-score was < -2.5", [("<", -2.5, None)]),
+        ("T-score -1 to 0.5", [(None, -1, 0.5)]),
+        ("T-score -1.5 to -2", [(None, -1.5, None), (None, -2, None)]),
+        ("T-score - 1.2", [(None, 1.2, None)]),
+        ("Date        T-score  BMI\n2024-01-15  -2.7     31", [(None, -2.7, None)]),
+    ],
+)
+def test_a_minus_sign_is_kept(text, expected):
+    assert values(text, "comparator", "value", "second_value", names=["T-score"]) == expected
+
+
+def test_a_dash_is_no_sign_where_a_value_cannot_be_negative():
+    assert values("LDL -130", "value", "evidence") == [(130, "130")]
+
+
+def test_a_number_is_not_cut_short_nor_given_its_neighbours_unit():
+    assert values("TSH 0,015. Weight 7 lb 8 oz.") == [("tsh", 0.015), ("weight", 7)]
+
+
+@pytest.mark.parametrize(
+    ("today", "text", "expected"),
+    [
+        ("2024-03-10", "last April", date(2023, 4, 1)),
+        ("2024-03-10", "last March", date(2023, 3, 1)),
+        ("2024-03-10", "since March", date(2024, 3, 1)),
+        ("2024-03-10", "since March 20", date(2023, 3, 20)),
+        ("2024-03-10", "on April 5", date(2024, 4, 5)),
+        ("2024-03-10", "on April 15", date(2023, 4, 15)),
+        ("2023-12-20", "on January 5", date(2024, 1, 5)),
+    ],
+)
+def test_a_missing_year_is_in_the_past_or_up_to_a_month_ahead(today, text, expected):
+    assert find_dates(note(text).with_columns(date=pl.lit(today)))["date"].to_list() == [expected]
+
+
+def test_only_the_notes_own_day_shows_the_order_and_not_its_anniversary():
+    settings = ReadSettings(date_order="month-first")
+    assert find_dates(note("On 10/03/2019."), settings=settings)["date"][0] == date(2019, 10, 3)
+    assert find_dates(note("On 10/03/24."), settings=settings)["date"][0] == date(2024, 3, 10)

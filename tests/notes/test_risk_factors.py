@@ -4,6 +4,9 @@ import polars as pl
 import pytest
 
 from chart2model.text import risk_factors
+from chart2model.text.lexicon import load_lexicon
+from chart2model.text.note import Note
+from chart2model.text.risk.rules import RiskReader
 
 DISCHARGE = "DISCHARGE SUMMARY\n\n"
 EMERGENCY = "EMERGENCY DEPARTMENT NOTE\n\n"
@@ -38,6 +41,8 @@ def tags(text):
         ),
         (EMERGENCY + "LABS: A1c 9.", {"A1C d"}),
         ("HbA1c 58 mmol/mol today.", {"A1C d"}),
+        ("HbA1c 42-47 mmol/mol.", set()),
+        ("HbA1c 42-53 mmol/mol.", {"A1C b"}),
         ("Fasting glucose 150.", set()),
         ("Fasting sugars 140-170.", {"glucose b"}),
         ("She has a waist of 36 in.", {"waist circum. d"}),
@@ -48,6 +53,8 @@ def tags(text):
         ("History of a ureteral stent.", set()),
         ("Cath in 2019 showed a 70% LAD stenosis.", {"test b"}),
         ("Cath in 2019 showed a 30% LAD stenosis and an EF of 60%.", set()),
+        ("Cath showed less than 50% stenosis of the LAD, and the RCA <50%.", set()),
+        ("Cath showed >50% stenosis of the LAD.", {"test b"}),
         ("Stress test today showed inferior ischemia.", {"test d"}),
         ("Stress test showed no ischemia.", set()),
         ("Chest pressure on exertion.", {"symptom b"}),
@@ -70,6 +77,9 @@ def test_conditions(text, expected):
         ("Quit smoking 3 months ago.", "current"),
         ("Advised to quit smoking.", "current"),
         ("Quit smoking in 2019.", "past"),
+        ("Quit smoking for eighteen months.", "past"),
+        ("Quit smoking x 80 weeks.", "past"),
+        ("Quit smoking x 8 weeks.", "current"),
         ("Ex-smoker.", "past"),
         ("He smoked for 20 years. He quit in 1990.", "past"),
         ("Does not smoke. 30 pack-year history.", "past"),
@@ -124,3 +134,27 @@ def test_a_site_can_add_drugs_and_move_limits(tmp_path):
     (tmp_path / "site.toml").write_text('[limits]\nsystolic = 130\n[drugs.statin.atorvastatin]\nadd = "sortis"\n')
     found = risk_factors(notes("BP 135/70 on Sortis."), lexicon=tmp_path / "site.toml")
     assert {"high bp", "statin"} <= set(found["indicator"])
+
+
+def test_two_tags_on_the_same_words_each_name_their_own_rule():
+    found = risk_factors(notes("Cath showed three vessel disease.")).filter(factor="CAD")
+    assert dict(found.select("indicator", "rule").rows()) == {"mention": "asserted", "test": "earlier"}
+
+
+@pytest.mark.parametrize(
+    ("note_type", "text", "setting"),
+    [
+        (None, "Troponin was normal on telemetry.", "inpatient"),
+        ("Office visit", "Troponin was normal on telemetry.", "clinic"),
+        ("Clinical note", "Troponin was normal on telemetry.", "inpatient"),
+        ("clinic", "OPERATIVE REPORT\n\nAll went well.", "procedure"),
+        ("ED Provider Notes", "Feels well.", "inpatient"),
+        ("discharge_summary", "Feels well.", "discharge"),
+        ("Post-discharge call", "Feels well.", "clinic"),
+        ("ED follow-up", "Feels well.", "clinic"),
+        ("Preoperative evaluation", "Feels well.", "clinic"),
+        (None, "Her hospital course was smooth, and she was discharged.", "discharge"),
+    ],
+)
+def test_the_kind_of_visit(note_type, text, setting):
+    assert RiskReader(load_lexicon()).read([Note("1", text, note_type=note_type)])[0].setting == setting

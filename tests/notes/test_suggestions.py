@@ -77,3 +77,8 @@ def test_the_suggestions_serve_as_terms(cli):
     assert status == 0 and "urticara" not in out
     assert cli("notes", "mentions", "notes.csv", "--terms", "more.csv", "--out", "found.csv")[0] == 0
     assert pl.read_csv("found.csv").select("concept", "negated").rows() == [("urticaria", True)]
+
+
+def test_no_note_is_begun_past_the_megabytes_asked_for():
+    texts = notes("Urticara. " * 20, "Urticarria.")
+    assert suggest(texts, ["urticaria"], megabytes=0.0001, similar=0)["term"].to_list() == ["urticara"]

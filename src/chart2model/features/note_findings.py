@@ -12,6 +12,7 @@ import polars as pl
 from chart2model.features.selections import Selection
 from chart2model.records.cells import comparators
 from chart2model.tables.batches import batched_by_size
+from chart2model.tables.settings import DateOrder
 from chart2model.tables.table import fold
 from chart2model.text.note import Note
 from chart2model.text.risk.tags import WHEN_SILENT, tags_by_rule
@@ -48,7 +49,9 @@ def matching_types(present: Sequence[str] | pl.Series, wanted: Sequence[str]) ->
     return [each for each in present if any(fnmatchcase(fold(each), pattern) for pattern in patterns)]
 
 
-def findings(notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: str | None) -> dict[str, pl.DataFrame]:
+def findings(
+    notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: str | None, date_order: DateOrder | None = None
+) -> dict[str, pl.DataFrame]:
     """For each selection, a row for each finding: `patient`, `date`, `known_date`, `note`, and any value."""
     notes = notes.with_row_index("note")
     about = notes.drop("text", "note_id")
@@ -56,7 +59,7 @@ def findings(notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: 
     mentions = _mentions(notes, lists, lexicon) if lists else {}
     names = frozenset(each.measurement.lower() for each in selections.values() if each.measurement)
     if names or any(each.risk_factor for each in selections.values()):
-        measured, tagged = _readings(notes, names, lexicon)
+        measured, tagged = _readings(notes, names, lexicon, date_order)
     found = {}
     for where, selection in selections.items():
         parts = [pl.DataFrame(schema={"note": pl.UInt32})]
@@ -120,18 +123,26 @@ def _groups(lists: TermLists) -> list[int]:
     """A group for each list. Within a dictionary "chest pain" hides "pain", and one feature must not change another.
 
     Two terms can overlap only if the first word of one is in the other. Stems stand for words, to allow for plurals.
+    Lists that are typed in capitals match by another rule, and are kept apart from the rest.
     """
-    groups: list[tuple[set[str], set[str]]] = []
+    from chart2model.text.engine.phrases import is_typed_in_capitals
+
+    groups: list[tuple[bool, set[str], set[str]]] = []
     chosen = []
     for terms in lists:
         stems = [[word[:3] for word in re.findall(r"[^\W\d_]+|\d+", fold(term))] or [""] for term in terms]
         first, every = {own[0] for own in stems}, {stem for own in stems for stem in own}
-        free = (n for n, (firsts, everys) in enumerate(groups) if first.isdisjoint(everys) and every.isdisjoint(firsts))
+        capitals = is_typed_in_capitals(terms)
+        free = (
+            number
+            for number, (in_capitals, firsts, everys) in enumerate(groups)
+            if in_capitals == capitals and first.isdisjoint(everys) and every.isdisjoint(firsts)
+        )
         chosen.append(next(free, len(groups)))
         if chosen[-1] == len(groups):
-            groups.append((set(), set()))
-        groups[chosen[-1]][0].update(first)
-        groups[chosen[-1]][1].update(every)
+            groups.append((capitals, set(), set()))
+        groups[chosen[-1]][1].update(first)
+        groups[chosen[-1]][2].update(every)
     return chosen
 
 
@@ -143,10 +154,12 @@ def _risk_reader(measurements: frozenset[str], lexicon: str | None) -> "RiskRead
     return RiskReader(load_lexicon(lexicon), measurements)
 
 
-def _readings(notes: pl.DataFrame, names: frozenset[str], lexicon: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _readings(
+    notes: pl.DataFrame, names: frozenset[str], lexicon: str | None, date_order: DateOrder | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     measured, tagged = [], set()
     for done, batch in _batches(notes):
-        for note, reading in enumerate(_risk_reader(names, lexicon).read(batch), done):
+        for note, reading in enumerate(_risk_reader(names, lexicon).read(batch, date_order), done):
             tags = (tag for tag in tags_by_rule(reading) if tag.indicator != WHEN_SILENT.get(tag.factor))
             tagged |= {(note, tag.factor.lower(), part.lower()) for tag in tags for part in tag.indicator.split("+")}
             for each in reading.measurements:

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from chart2model.cores import cached_property
@@ -14,10 +15,12 @@ When = Literal["today", "earlier", "later"]
 Precision = Literal["day", "month", "year"]
 
 HEADER_LENGTH = 400
+DAYS_AHEAD = 31
 VAGUE_COUNT = 3  # "years ago" and "several months ago" are placed in time, but given no date
 NUMERIC = re.compile(r"(?<![\d/.-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
 LINE = re.compile(".+")
 BEFORE_DAY = re.compile(r"(?:\b(?:on|from|labs|dated?)|^|\n|\()[\s:]*$")
+LOOKS_BACK = re.compile(r"\b(last|since)\s+$")
 BEFORE_MONTH = re.compile(r"\b(?:in|since|quit|until)\s+$")
 
 
@@ -99,13 +102,13 @@ class Calendar:
     def order(self) -> DateOrder | None:
         """As the note shows it, by a date that can be read only one way or that is the note's own. Else as given."""
         shown: set[DateOrder] = set()
-        own = self._given_date and (self._given_date.day, self._given_date.month)
+        own = self._given_date and (self._given_date.day, self._given_date.month, self._given_date.year % 100)
         for match in NUMERIC.finditer(self.text):
-            first, second = int(match[1]), int(match[3])
+            first, second, year = int(match[1]), int(match[3]), int(match[4]) % 100
             if first != second and 0 < min(first, second) <= 12 and max(first, second) <= 31:
-                if first > 12 or (first, second) == own:
+                if first > 12 or (first, second, year) == own:
                     shown.add("day-first")
-                elif second > 12 or (second, first) == own:
+                elif second > 12 or (second, first, year) == own:
                     shown.add("month-first")
         return shown.pop() if len(shown) == 1 else self._given_order
 
@@ -173,8 +176,19 @@ class Calendar:
             if max(first, second) <= 12 and first != second and self.order:
                 forms = [forms[self.order == "day-first"]]
         for year, month, day in forms:
-            if date := _complete(year, month, day, today):
-                yield date
+            with suppress(ValueError, OverflowError):  # there is no such day
+                if year is not None:
+                    yield datetime.date(_in_full(year, today), month, day)
+                elif today:
+                    latest = today + datetime.timedelta(self._days_ahead(match, today))
+                    yield datetime.date(latest.year - ((month, day) > (latest.month, latest.day)), month, day)
+
+    def _days_ahead(self, match: re.Match[str], today: datetime.date) -> int:
+        """How far after today a date with no year may lie. In March, "last March" is a year ago."""
+        start = match.start(match.lastgroup or 0)
+        if not (back := LOOKS_BACK.search(self.text, max(start - 24, 0), start)):
+            return DAYS_AHEAD
+        return -today.day if (back[1], match.lastgroup) == ("last", "name") else 0
 
     def _counted(self, match: re.Match[str]) -> Time:
         said = match[0]
@@ -207,17 +221,7 @@ class Calendar:
         return Time(*match.span(), when, datetime.date(year, 1, 1), "year", days)
 
 
-def _complete(year: int | None, month: int, day: int, today: datetime.date | None) -> datetime.date | None:
-    """A missing year is the one that puts the date in the past, or up to a month ahead."""
-    try:
-        if year is None:
-            if today is None:
-                return None
-            date = datetime.date(today.year, month, day)
-            return date.replace(today.year - 1) if (date - today).days > 31 else date
-        if year < 100:
-            latest = (today or datetime.date.today()).year + 1
-            year = latest - (latest - year) % 100
-        return datetime.date(year, month, day)
-    except ValueError:
-        return None
+def _in_full(year: int, today: datetime.date | None) -> int:
+    """A year of two digits is at most the next."""
+    latest = (today or datetime.date.today()).year + 1
+    return year if year >= 100 else latest - (latest - year) % 100

@@ -19,3 +19,4 @@ class Measurement(NamedTuple):
     when: When | None = None  # against the note's own date, if the text tells
     from_table: bool = False
     date_precision: Precision | None = None
+    standard_second_value: float | None = None

@@ -140,14 +140,16 @@ class Passages:
         """By note. `within` marks the sentences of the batch that are wanted."""
         parsed = self.parsed
         first, last, value = parsed.find(vocabulary.phrases)
-        wanted = np.diff(first, prepend=-1) > 0
+        kinds, wanted = vocabulary.kinds[value], np.diff(first, prepend=-1) > 0
+        for repeat in np.flatnonzero(~wanted)[::-1]:  # the same words, listed in two spellings such as "CRP" and "crp"
+            kinds[repeat - 1] |= kinds[repeat]
         if within is not None:
             wanted &= within[parsed.sentences.first.searchsorted(first, "right") - 1]
-        first, last, value = first[wanted], last[wanted], value[wanted]
+        first, last, kinds = first[wanted], last[wanted], kinds[wanted]
         sentence, reasons = parsed.flag(first, last)
         note, start, end = parsed.locate(first, last)
         groups = parsed.reader.reason_groups[reasons.T]
-        columns = (start, end, first, last, sentence - self.first_sentence[note], vocabulary.kinds[value], *groups)
+        columns = (start, end, first, last, sentence - self.first_sentence[note], kinds, *groups)
         hits = list(map(partial(tuple.__new__, Hit), zip(*(column.tolist() for column in columns), strict=True)))
         return [hits[a:b] for a, b in pairwise(note.searchsorted(np.arange(len(self.each) + 1)).tolist())]
 
@@ -156,8 +158,10 @@ class Passages:
         first, last, value = self.parsed.find(vocabulary.phrases)
         counts = np.zeros((len(self.each), len(vocabulary.kinds)), int)
         np.add.at(counts, (self.parsed.locate(first, last)[0], value), 1)
-        names = [min(kinds) for kinds in vocabulary.kinds]
-        return [Counter(dict(zip(names, row, strict=True))) for row in counts.tolist()]
+        names = sorted(set[str]().union(*vocabulary.kinds))
+        members = np.array([name in kinds for kinds in vocabulary.kinds for name in names], int)
+        by_name = counts @ members.reshape(len(vocabulary.kinds), len(names))
+        return [Counter(dict(zip(names, row, strict=True))) for row in by_name.tolist()]
 
     def marked(self, sentences: Sequence[Sequence[int]], before: int = 0, after: int = 0) -> Array:
         """Marks each note's given sentences, and some on either side, among those of the batch."""

@@ -72,9 +72,9 @@ def suggest(
 
 def _first(batches: Iterator[list[Note]], characters: float) -> Iterator[list[Note]]:
     for notes in batches:
-        yield notes
-        characters -= sum(len(note.text) for note in notes)
-        if characters <= 0:
+        ends = np.cumsum([len(note.text) for note in notes])
+        yield notes[: ends.searchsorted(characters) + 1]
+        if (characters := characters - ends[-1:].sum()) <= 0:
             return
 
 

@@ -35,9 +35,7 @@ class Matches(NamedTuple):
 
 def dictionary(phrases: Sequence[str], values: Sequence[int] | Array, plurals: bool = False) -> Dictionary:
     """A phrase of up to five capitals and digits is an acronym, and matches only in capitals."""
-    longest = LONGEST_ACRONYM
-    if all(map(str.isupper, phrases)) and any(len(phrase) > LONGEST_ACRONYM for phrase in phrases):
-        longest = 3  # the whole list was typed in capitals
+    longest = 3 if is_typed_in_capitals(phrases) else LONGEST_ACRONYM
     exact = [len(phrase) <= longest and phrase.isupper() and " " not in phrase for phrase in phrases]
     owners = list(range(len(phrases)))
     written = len(phrases)
@@ -48,6 +46,10 @@ def dictionary(phrases: Sequence[str], values: Sequence[int] | Array, plurals: b
     built = _empty(len(batch.tokens.key), np.asarray(values, np.int32)[owners])
     _fill(built, batch.tokens, batch.tokens.start.searchsorted(batch.offsets), np.array(exact, bool)[owners], written)
     return built
+
+
+def is_typed_in_capitals(phrases: Sequence[str]) -> bool:
+    return all(map(str.isupper, phrases)) and any(len(phrase) > LONGEST_ACRONYM for phrase in phrases)
 
 
 def _plurals(phrase: str, is_acronym: bool) -> tuple[str, ...]:

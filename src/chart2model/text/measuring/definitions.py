@@ -37,7 +37,13 @@ class Definition:
     def is_plausible(self, value: float) -> bool:
         return not self.units or any(not unit.range or unit.range[0] <= value <= unit.range[1] for unit in self.units)
 
-    def to_standard(self, value: float, unit: Unit) -> float:
+    @property
+    def may_be_negative(self) -> bool:
+        return not self.paired and all(not unit.range or unit.range[0] < 0 for unit in self.units[:1])
+
+    def to_standard(self, value: float | None, unit: Unit | None) -> float | None:
+        if value is None or unit is None or math.isnan(unit.factor):
+            return None
         return value if (unit.factor, unit.offset) == (1, 0) else round(value * unit.factor + unit.offset, self.digits)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from chart2model.text.lexicon import Lexicon
 from chart2model.text.measurement import Measurement
 from chart2model.text.measuring.lab_tables import LabTables
-from chart2model.text.measuring.prose import inherited_time, read_prose
+from chart2model.text.measuring.prose import read_prose
 from chart2model.text.measuring.quantities import Grammar, Quantity
+from chart2model.text.measuring.value_times import inherited_time
 from chart2model.text.passage import Hit, Passage, Passages, Vocabulary
 
 BLOOD_PRESSURE, OTHER = "blood_pressure", "~other"

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from chart2model.text.dates import Time
 from chart2model.text.measurement import Measurement
 from chart2model.text.measuring.definitions import Definition
-from chart2model.text.measuring.prose import inherited_time
 from chart2model.text.measuring.quantities import Grammar, Quantity
 from chart2model.text.measuring.table_columns import aligned, arranged
 from chart2model.text.measuring.table_lines import WIDEST_LINE, Cell, Line, Lines
+from chart2model.text.measuring.value_times import inherited_time
 from chart2model.text.passage import Hit, Passage
 
 PROSE = re.compile(r"[a-z]{2}[.,;] +[a-z]")

@@ -1,6 +1,5 @@
 """Numbers as clinicians write them, with their comparators, ranges and units."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,7 +17,7 @@ COMPARATORS = {
     **dict.fromkeys((">=", "≥", ">/=", "> or =", "at least"), ">="),
 }
 THOUSANDS = r"[1-9]\d?(?:,\d{3})+(?!\d)|[1-9]\d\d,000"
-NUMBER = rf"(?:{THOUSANDS})(?:\.\d+)?|\d{{1,9}}(?:\.\d{{1,9}}|,\d\d?(?![\d.,/]\d|\d))?|\.\d{{1,9}}"
+NUMBER = rf"(?:{THOUSANDS})(?:\.\d+)?|0,\d{{3}}(?!\d)|\d{{1,9}}(?:\.\d{{1,9}}|,\d\d?(?![\d.,/]\d|\d))?|\.\d{{1,9}}"
 DECADE = r"(?:'?s\b)?"
 LOWEST_DIASTOLIC, HIGHEST_DIASTOLIC = 20, 200
 
@@ -32,6 +31,7 @@ class Quantity(NamedTuple):
     second_upper: float | None
     comparator: str | None
     unit: str | None  # in lower case
+    dashed: bool = False  # whether that is a minus sign depends on what is measured
 
     @property
     def is_bound(self) -> bool:
@@ -60,7 +60,8 @@ class Grammar:
         )
         self.unit = re.compile(rf"(?<![a-z]){unit}")
         self.quantity = re.compile(
-            rf"""(?:(?<![a-z])(?<!-)(?P<comparator>{any_of(COMPARATORS)}){WORD_GAP}?)?(?<![\w.])(?<!\d:)
+            rf"""(?:(?<![a-z])(?<!-)(?P<comparator>{any_of(COMPARATORS)}){WORD_GAP}?)?
+            (?P<dash>(?<![^\s(|:=<>≤≥])-)?(?<![\w.])(?<!\d:)
             (?!0\d)(?P<value>{NUMBER})(?P<half>[ -]1/2(?![\d/])|½)?(?!\d|:\d\d){DECADE}
             (?:%?[ ]?-(?![->])[ ]?(?P<upper>{NUMBER}){DECADE})?
             (?:{WORD_GAP}?(?:/|over){WORD_GAP}?(?P<second>\d{{1,3}}(?:\.\d+)?){DECADE}
@@ -81,8 +82,8 @@ class Grammar:
     def names_goal(self, text: str) -> bool:
         return self.goal.search(self.against_goal.sub(" ", text)) is not None
 
-    def fits(self, definition: Definition, quantity: Quantity, unit: str | None = None) -> bool:
-        unit = quantity.unit or unit
+    def fits(self, definition: Definition, quantity: Quantity) -> bool:
+        quantity, unit = _signed(definition, quantity), quantity.unit
         if definition.paired != (quantity.second is not None):
             return False
         if quantity.second is not None and not LOWEST_DIASTOLIC <= quantity.second < min(
@@ -99,7 +100,7 @@ class Grammar:
         self, definition: Definition, quantity: Quantity, unit: str | None, time: Time | None, from_table: bool
     ) -> Iterator[Measurement]:
         """`unit` is the one in the label. A range of pairs, such as 130-150/80-90, gives one at each end."""
-        written = quantity.unit or unit
+        quantity, written = _signed(definition, quantity), quantity.unit or unit
         fitting = definition.fitting_units(quantity.value)
         known = definition.spellings.get(written) if written else fitting[0] if len(fitting) == 1 else None
         if known and written and known.range and known not in fitting and fitting and not quantity.unit:
@@ -109,20 +110,15 @@ class Grammar:
         if definition.paired and (quantity.upper or quantity.second_upper):
             ends.append((quantity.upper or quantity.value, quantity.second_upper or quantity.second))
         when, date, precision = (time.when, time.date, time.precision) if time else (None, None, None)
+        named = known.name if known else written and _capitalised(written)
         for value, second in ends:
-            standard = definition.to_standard(value, known) if known and not math.isnan(known.factor) else None
-            found = (
-                value,
-                known.name if known else written and _capitalised(written),
-                standard,
-                second,
-                quantity.comparator,
-            )
-            yield Measurement(definition.name, quantity.start, quantity.end, *found, date, when, from_table, precision)
+            standard, standard_second = (definition.to_standard(each, known) for each in (value, second))
+            found = (value, named, standard, second, quantity.comparator, date, when, from_table, precision)
+            yield Measurement(definition.name, quantity.start, quantity.end, *found, standard_second)
 
 
 def _quantity(match: re.Match[str]) -> Quantity:
-    comparator, value, half, upper, second, second_upper, unit = match.groups()
+    comparator, dash, value, half, upper, second, second_upper, unit = match.groups()
     return Quantity(
         *match.span(),
         _number(value) + (0.5 if half else 0),
@@ -131,7 +127,17 @@ def _quantity(match: re.Match[str]) -> Quantity:
         float(second_upper) if second_upper else None,
         comparator and COMPARATORS[" ".join(comparator.split())],
         unit and " ".join(unit.split()),
+        dash is not None,
     )
+
+
+def _signed(definition: Definition, quantity: Quantity) -> Quantity:
+    """The dash is a sign in "T-score -2.7", and none in "LDL -130"."""
+    if not quantity.dashed:
+        return quantity
+    if definition.may_be_negative:
+        return quantity._replace(value=-quantity.value)
+    return quantity._replace(start=quantity.start + (quantity.comparator is None))
 
 
 def _capitalised(unit: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from chart2model.tables.settings import DateOrder
 from chart2model.text.lexicon import Lexicon
 from chart2model.text.note import Note
-from chart2model.text.risk.tags import Reading, Tag
+from chart2model.text.risk.tags import Reading, Tag, subject
 
 Result = TypeVar("Result")
 Tagging = Callable[[Reading], list[Tag]]
@@ -25,9 +25,10 @@ def as_rows(tagging: Tagging, readings: list[Reading]) -> list[tuple[Any, ...]]:
     rows: list[tuple[Any, ...]] = []
     for reading in readings:
         note_id, text = reading.note[:2]
-        sources = {(each.start, each.factor): each for each in reversed(reading.candidates)}
-        for factor, indicator, time, start, end, score in tagging(reading):
-            if source := start is not None and sources.get((start, factor)):
+        sources = {(each.start, *subject(each)): each for each in reversed(reading.candidates)}
+        for tag in tagging(reading):
+            factor, indicator, time, start, end, score = tag
+            if source := start is not None and sources.get((start, *subject(tag))):
                 evidence = (text[start:end], " ".join(text[slice(*source.sentence)].split()), source.rule)
                 rows.append((note_id, factor, indicator, time, start, end, *evidence, score))
             else:

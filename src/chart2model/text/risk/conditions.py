@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chart2model.text.passage import Hit
-from chart2model.text.risk.scene import Scene, Words, objection
+from chart2model.text.risk.scene import PAST_SECTIONS, Scene, Words, objection
 from chart2model.text.risk.tags import ALWAYS, BEFORE, DURING, Candidate
 
 FACTORS = {
@@ -17,7 +17,6 @@ FACTORS = {
     "vessel_disease": "CAD",
 }
 RESOLVED_LINK = re.compile(r"\b(?:has|is|was|now|also|which|since|have|had)\b")
-DIAGNOSING_SECTIONS = ("past_history", "problem_list")
 
 
 def condition_mentions(scene: Scene, words: Words) -> list[Candidate]:
@@ -48,7 +47,7 @@ def _verdict(scene: Scene, words: Words, hit: Hit, kind: str) -> tuple[int, str]
         and not text[qualifier.end : qualifier.end + 2].strip().isalpha()
     ):
         return 0, "borderline"
-    if any(word.last == hit.last for word in words.of(hit.sentence, "episode")) and section not in DIAGNOSING_SECTIONS:
+    if any(word.last == hit.last for word in words.of(hit.sentence, "episode")) and section not in PAST_SECTIONS:
         return 0, "one reading"
     ended = words.after(hit, "resolved", 2)
     if ended and not re.search(r"[a-z]", RESOLVED_LINK.sub("", scene.between(hit, ended))):
@@ -61,7 +60,7 @@ def _verdict(scene: Scene, words: Words, hit: Hit, kind: str) -> tuple[int, str]
         ):
             return 0, "abdomen"
         if section == "examination" or (
-            kind == "obese" and section not in DIAGNOSING_SECTIONS and hit.historical != "history"
+            kind == "obese" and section not in PAST_SECTIONS and hit.historical != "history"
         ):
             return DURING, "described"
     return ALWAYS, "asserted"

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 
 from chart2model.text.dates import Time
 from chart2model.text.passage import Hit
-from chart2model.text.risk.scene import DECIDING_SECTIONS, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words, objection
+from chart2model.text.risk.scene import (
+    DECIDING_SECTIONS,
+    DISCHARGE,
+    INPATIENT,
+    PAST_SECTIONS,
+    PROCEDURE,
+    Scene,
+    Words,
+    objection,
+)
 from chart2model.text.risk.tags import BEFORE, DURING, Candidate
 
 EVENTS = ("infarction", "event", "cardiomyopathy", "revascularisation", "some_vessel", "old_stent")
@@ -13,9 +22,11 @@ TESTS = ("stress_test", "provoked_ischemia", "coronary_artery", "lesion", "vesse
 SYMPTOMS = ("angina", "chest_pain")
 KINDS = (*EVENTS, *TESTS, *SYMPTOMS)
 CORONARY = frozenset(("cad", "vessel_disease", "infarction", "revascularisation", "angina", "coronary_artery"))
-PAST_SECTIONS = ("past_history", "problem_list")
 TOLD_SECTIONS = ("present_illness", "chief_complaint")
-PERCENT = re.compile(r"(?<![\d.])(\d{2,3})(?:\s?%?\s?(?:-|to)\s?(\d{2,3}))?\s?(?:%|percent)")
+PERCENT = re.compile(
+    r"(?P<under>(?:[<≤]|\b(?:less\s+than|under|below))\s*)?"
+    r"(?<![\d.])(?P<least>\d{2,3})(?:\s?%?\s?(?:-|to)\s?\d{2,3})?\s?(?:%|percent)"
+)
 LEAST_STENOSIS = 50
 LIKELY = ("probable", "suggestion")  # reports of tests always hedge
 
@@ -140,29 +151,26 @@ def _is_narrowed(scene: Scene, words: Words, vessel: Hit) -> bool:
     )
     others = words.of(vessel.sentence, "not_a_stenosis")
     for percent in PERCENT.finditer(passage.text, start, end):
-        if LEAST_STENOSIS <= int(percent[1]) <= 100 and not any(
-            -3 <= percent.start() - other.end < 20 for other in others
-        ):
+        is_other = any(-3 <= percent.start("least") - other.end < 20 for other in others)
+        if LEAST_STENOSIS <= int(percent["least"]) <= 100 and not percent["under"] and not is_other:
             return True
     occlusion, severe = words.near(vessel, "occlusion", 8), words.near(vessel, "severe", 8)
     if occlusion and not objection(occlusion):
         return True
-    named = passage.text[vessel.start : vessel.end]
     return bool(
         severe
         and not objection(severe)
         and words.after(severe, "stenosis", 2)
-        and "coronary artery" not in named
+        and "coronary artery" not in scene.written(vessel)
         and "catheterisation" in scene.kinds
     )
 
 
 def _rules_out(scene: Scene, cause: Hit) -> bool:
-    named = scene.passage.text[cause.start : cause.end]
     return (
         not objection(cause)
         and not cause.historical
-        and (scene.section(cause) in DECIDING_SECTIONS or "chest" in named)
+        and (scene.section(cause) in DECIDING_SECTIONS or "chest" in scene.written(cause))
     )
 
 

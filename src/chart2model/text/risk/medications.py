@@ -12,6 +12,7 @@ from chart2model.text.risk.scene import (
     DECIDING_SECTIONS,
     DISCHARGE,
     INPATIENT,
+    NARRATIVE_SECTIONS,
     PROCEDURE,
     Scene,
     Words,
@@ -28,7 +29,6 @@ TIMES = {
     "given earlier": BEFORE,
 }
 LISTS = ("medications", "discharge_medications")
-TOLD_SECTIONS = ("present_illness", "past_history", "course")
 EYE_DROPS = ("timolol", "betaxolol", "carteolol")
 ENDED = re.compile(r"\b(?:for|until|during|briefly|ago|past|last|once|in|when|while|before)\b")
 INFUSED = re.compile(r" (?:drip|gtt|infusion)")
@@ -89,7 +89,7 @@ def _rule(scene: Scene, hit: Hit, action: Action) -> str:
     if name == "started" and scene.setting == DISCHARGE and INFUSED.match(scene.after(hit, 12)):
         return "given earlier"
     if name in ("start", "started"):
-        told = section in TOLD_SECTIONS and scene.setting != INPATIENT
+        told = section in NARRATIVE_SECTIONS and scene.setting != INPATIENT
         return "started now" if (name == "start" and not told) or _is_now(scene, hit, verb) else "started earlier"
     if name in ("give", "treated", "was_on"):
         return _given(scene, hit, action)

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from chart2model.errors import UserError
-from chart2model.tables.files import write_files
+from chart2model.tables.files import appearing_whole, write_files
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.staging import clear_abandoned
@@ -87,13 +87,14 @@ def write_risk_factors(
         )
     names: set[str] = set()
 
-    def files() -> Iterator[tuple[Path, bytes]]:
+    def files(folder: Path) -> Iterator[tuple[Path, bytes]]:
         for batch in _batches(notes, partial(as_xml, _tagging(model)), lexicon, workers, settings, engine):
             for name, content in batch:
                 names.add(name)
-                yield out / name, content
+                yield folder / name, content
 
-    write_files(files(), private=[out])
+    with appearing_whole(out) as folder:
+        write_files(files(folder), private=[folder])
     return len(names)
 
 

@@ -73,7 +73,7 @@ def _times(mention: Candidate, story: Story, setting: str, has_discharge_list: b
         return AFTER if is_new else mention.times
     if has_discharge_list and not story.goes_home and not deciding:
         return BEFORE if rule != "mentioned" or rules.isdisjoint(("considered", "allergy", "negated")) else 0
-    if story.last_stop > max(story.last_continued, NEVER):
+    if story.last_stop > story.last_continued:
         if rules & {"stopped now", "replaced"}:
             return BEFORE | DURING
         # A clinic's list is more up to date than its history.

@@ -1,6 +1,5 @@
 """Reads a batch of notes for everything that may support a risk factor."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from chart2model.tables.settings import DateOrder
@@ -8,12 +7,13 @@ from chart2model.text.lexicon import Lexicon
 from chart2model.text.measuring.finder import MeasurementFinder
 from chart2model.text.note import Note
 from chart2model.text.note_types import ByNoteType
-from chart2model.text.passage import Hit, Passage, PassageReader, Vocabulary
+from chart2model.text.passage import Hit, PassageReader, Vocabulary
 from chart2model.text.risk import conditions, coronary, family, smoking, values
 from chart2model.text.risk.drug_names import DrugNames
 from chart2model.text.risk.medications import drug_mentions
 from chart2model.text.risk.reconciliation import reconciled
-from chart2model.text.risk.scene import CLINIC, DISCHARGE, INPATIENT, PROCEDURE, Scene, Words
+from chart2model.text.risk.scene import Scene, Words
+from chart2model.text.risk.setting import setting_of
 from chart2model.text.risk.tags import Reading
 
 VOCABULARIES = (
@@ -26,14 +26,6 @@ VOCABULARIES = (
     "family_words",
     "drug_words",
 )
-
-
-TITLE_LENGTH = 150
-NOTE_TYPES = {
-    DISCHARGE: ("discharge",),
-    PROCEDURE: ("operative", "procedure", "cath"),
-    INPATIENT: ("emergency", "inpatient", "admission"),
-}
 
 
 class RiskReader:
@@ -86,11 +78,7 @@ class _Rules:
                 kind for hit in findings[row] if not hit.other_person and not hit.negated for kind in hit.kinds
             )
             scene = Scene(
-                passage,
-                _setting(passage, titles[row], signs),
-                findings[row],
-                own,
-                frozenset(passage.sections),
+                passage, setting_of(passage, titles[row], signs), findings[row], own, frozenset(passage.sections)
             )
             heart = Words(coronary_words[row])
             candidates = [
@@ -106,25 +94,3 @@ class _Rules:
             ]
             readings.append(Reading(passage.note, scene.setting, candidates, measurements[row]))
         return readings
-
-
-def _setting(passage: Passage, title: list[Hit], signs: Counter[str]) -> str:
-    kind = (passage.note.note_type or "").casefold()
-    for setting, words in NOTE_TYPES.items():
-        if any(word in kind for word in words):
-            return setting
-    # In a sentence, "emergency department" tells of the past.
-    headed = (
-        hit
-        for hit in title
-        if hit.start < TITLE_LENGTH
-        and (
-            passage.ends[hit.sentence] - passage.starts[hit.sentence] < 70 or hit.start == passage.starts[hit.sentence]
-        )
-    )
-    named = next(headed, None)
-    if named and (not signs["sure_discharge"] or CLINIC in named.kinds):
-        return min(named.kinds)
-    return next(
-        (each for each in (DISCHARGE, PROCEDURE, INPATIENT) if 2 * signs[f"sure_{each}"] + signs[each] >= 2), CLINIC
-    )

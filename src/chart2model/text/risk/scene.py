@@ -11,6 +11,8 @@ from chart2model.text.risk.tags import Candidate
 
 CLINIC, INPATIENT, DISCHARGE, PROCEDURE = "clinic", "inpatient", "discharge", "procedure"
 DECIDING_SECTIONS = ("assessment", "plan")
+PAST_SECTIONS = ("past_history", "problem_list")
+NARRATIVE_SECTIONS = ("present_illness", "past_history", "course")
 NEAR = 300  # characters
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chart2model.text.passage import Hit
-from chart2model.text.risk.scene import Scene, Words
+from chart2model.text.risk.scene import DECIDING_SECTIONS, PAST_SECTIONS, Scene, Words
 from chart2model.text.risk.tags import ALWAYS, SMOKER, Candidate
 
 KINDS = ("smoking", "non_smoker", "pack_years", "packs_a_day")
@@ -26,7 +26,7 @@ STATUSES = {
 SHORT_WHILE = re.compile(
     r"(?: (?:smoking|for|x|in|about|over|the|past|last))* ?(\d{1,4}|[a-z]+ ) ?(days?|weeks?|wks?|months?|mos?)\b"
 )
-HABIT_SECTIONS = ("social_history", "past_history", "problem_list", "assessment", "plan")
+HABIT_SECTIONS = ("social_history", *PAST_SECTIONS, *DECIDING_SECTIONS)
 HABIT = re.compile(r"use|dependence|addiction|habit")
 TICKED = re.compile(r"(?:[(\[][x✓][)\]]|[☒☑✓])\s*$")
 NEW_CLAUSE = re.compile(r"[,;]\s*(?:and )?(?:\w+ ){0,2}$")
@@ -181,7 +181,9 @@ def _is_recent(scene: Scene, words: Words, quit: Hit) -> bool:
     if any(time.date for time in times):
         return False
     if span := SHORT_WHILE.match(text, quit.end):
-        return not (span[2].startswith("mo") and span[1].isdigit() and int(span[1]) > 12)
+        date_words = scene.passage.date_words
+        count = int(span[1]) if span[1].isdigit() else date_words.counts.get(span[1].strip(), 1)
+        return count * date_words.days_in.get(span[2], 1) < YEAR
     names_month = any(
         text[time.start : time.end].startswith(("in ", "since ")) and "past" not in text[time.start : time.end]
         for time in times

@@ -48,11 +48,16 @@ class Tag(NamedTuple):
     score: float | None = None
 
 
+def subject(each: Candidate | Tag) -> tuple[str, str]:
+    """Its factor, and its indicator unless a note has only one of them."""
+    return each.factor, "" if each.factor in WHEN_SILENT else each.indicator
+
+
 def tags_by_rule(reading: Reading) -> list[Tag]:
     """A score ranks tags by how many of their candidates agree. It is not a probability."""
     groups: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
     for candidate in reading.candidates:
-        groups[candidate.factor, "" if candidate.factor in WHEN_SILENT else candidate.indicator].append(candidate)
+        groups[subject(candidate)].append(candidate)
     tags = []
     for (_, indicator), group in groups.items():
         for time, bit in TIMES.items() if indicator else ():

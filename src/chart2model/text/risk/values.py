@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from chart2model.text.measurement import Measurement
-from chart2model.text.risk.scene import DISCHARGE, INPATIENT, Scene, Words
+from chart2model.text.risk.scene import DISCHARGE, INPATIENT, NARRATIVE_SECTIONS, PAST_SECTIONS, Scene, Words
 from chart2model.text.risk.tags import BEFORE, DURING, Candidate
 
 TAGS = {
@@ -21,7 +21,6 @@ TAGS = {
 VITAL_SIGNS = ("blood_pressure", "systolic", "diastolic", "bmi", "waist")
 AT_REST = re.compile(r"\b(?:from |(?:resting|baseline|at rest)\D{0,28})$")
 RISE = re.compile(r"peak|maxim|increas|\brose\b|respon")
-NARRATIVE_SECTIONS = ("present_illness", "past_history", "course")
 
 
 def value_candidates(
@@ -60,8 +59,8 @@ def _is_high(measurement: Measurement, limits: Mapping[str, float], female: bool
         return value >= limits["waist_women" if female else "waist_men"]
     if name == "blood_pressure":
         return value > limits["systolic"] or (measurement.second_value or 0) > limits["diastolic"]
-    if measurement.second_value and name != "fasting_glucose":
-        value *= measurement.second_value / (measurement.value or 1)
+    if name != "fasting_glucose":  # a range counts by its far end
+        value = measurement.standard_second_value or value
     return value > limits[name] or (value == limits[name] and measurement.comparator == ">")
 
 
@@ -82,7 +81,4 @@ def _time(scene: Scene, measurement: Measurement, section: str | None) -> tuple[
     if measurement.name in VITAL_SIGNS:
         told = section in NARRATIVE_SECTIONS and scene.setting != INPATIENT and "examination" in scene.sections
         return BEFORE if told and measurement.name not in ("bmi", "waist") else DURING, "undated"
-    return DURING if scene.setting == INPATIENT and section not in (
-        "past_history",
-        "problem_list",
-    ) else BEFORE, "undated"
+    return DURING if scene.setting == INPATIENT and section not in PAST_SECTIONS else BEFORE, "undated"

@@ -7,6 +7,8 @@ const MOST_FOUND = 5000;
 const WIDE = /[\uD800-\uDBFF]/;
 const toUnits = (text, at) => (WIDE.test(text) ? [...text].slice(0, at).join("").length : at);
 const toPoints = (text, at) => [...text.slice(0, at)].length;
+// Words that two terms match are marked twice, and must be shown once.
+const isDistinct = ([start], place, marks) => !place || start >= marks[place - 1][1];
 
 export class Notes {
   // A place is {note, start, end}: a note's position, and units in its text.
@@ -14,7 +16,7 @@ export class Notes {
     this.notes = notes;
     this.pane = byId("notes");
     this.terms = notes.flatMap(({ text, marks }, note) =>
-      marks.map(([start, end, flags]) => ({ note, start: toUnits(text, start), end: toUnits(text, end), flags })));
+      marks.filter(isDistinct).map(([start, end, flags]) => ({ note, start: toUnits(text, start), end: toUnits(text, end), flags })));
     this.termsOf = Map.groupBy(this.terms, (term) => term.note);
     this.bodies = [];
     this.articles = notes.map((note, place) => this.article(note, place));
