@@ -141,3 +141,19 @@ def test_help_loads_no_heavy_library():
     finished = subprocess.run(command, capture_output=True, text=True, encoding="utf-8", check=True)
     assert "evaluate" in finished.stdout
     assert not {"numpy", "polars", "pydantic"} & set(finished.stderr.split())
+
+
+PUBLISHED = 'intercept = -1\ncoefficients = { x = 0.5 }\nranges = { x = [-5, 5] }\n[outcome]\ncolumn = "y"\n'
+
+
+def test_publish_can_be_told_which_label_is_the_event(cli):
+    Path("m.toml").write_text(PUBLISHED)
+    pl.DataFrame({"x": [-2, -1, 0, 1, 2] * 20, "y": ["well", "well", "ill", "well", "ill"] * 20}).write_csv("t.csv")
+    command = ("publish", "m.toml", "--out", "out", "--data", "t.csv")
+    assert "--event" in cli(*command)[2]
+    assert cli(*command, "--event", "ill")[0] == 0
+
+
+def test_a_published_model_of_a_measurement_is_not_read_as_logistic(cli):
+    Path("m.toml").write_text(PUBLISHED + 'type = "continuous"')
+    assert "yes-or-no outcome" in cli("publish", "m.toml", "--out", "out")[2]

@@ -51,6 +51,16 @@ def outcome_options(
     return _given(locals())
 
 
+def event_options(
+    event: shared.Event = None,
+    time: shared.Time = None,
+    competing: shared.Competing = None,
+    censored: shared.Censored = None,
+) -> Keywords:
+    """For a command that keeps the model's own horizon."""
+    return _given(locals())
+
+
 def model_options(
     outcome: Annotated[str | None, Option(metavar="COL", help="The outcome, if not named as in the study.")] = None,
     cohort: records.CohortFile = None,

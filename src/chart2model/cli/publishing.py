@@ -7,10 +7,10 @@ from typer import Option
 
 from chart2model.cli import options as shared
 from chart2model.cli import show
-from chart2model.cli.option_groups import design_options, model_options, reading_options, taking
+from chart2model.cli.option_groups import design_options, event_options, model_options, reading_options, taking
 
 
-@taking(model_options, design_options, reading_options)
+@taking(model_options, event_options, design_options, reading_options)
 def publish(
     model: shared.ModelFile,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],

@@ -50,6 +50,8 @@ def published_model(path: Path) -> Model:
 
 
 def _model(typed: Published) -> Model:
+    if len(typed.outcome.levels or ()) > 2 or typed.outcome.type not in (None, "binary", "time-to-event"):
+        raise ValueError("a published model is of a yes-or-no outcome or a time to event. Remove type and levels")
     levels = {name: _levels(name, given) for name, given in typed.coefficients.items() if isinstance(given, dict)}
     terms = {key: _terms(key, given, levels) for key, given in typed.coefficients.items()}
     names = list(dict.fromkeys(factor.name for own in terms.values() for term in own for factor in term.factors))
