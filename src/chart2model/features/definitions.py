@@ -32,6 +32,7 @@ Standard = Literal[
 ]
 VALUE_SUMMARIES: tuple[str, ...] = get_args(Value)
 TALLIES = ("count", "days", "notes", "episodes", "days_covered")
+OF_EPISODES = ("episodes", "days_covered")
 CATEGORIES = ("sex", "race", "ethnicity", "setting", "era", "entry")
 
 

@@ -1,5 +1,7 @@
 """Outcomes that are read from the records."""
 
+import datetime
+
 import polars as pl
 
 from chart2model.errors import DataError
@@ -22,12 +24,13 @@ def outcome_columns(timeline: Timeline, outcome: Outcome) -> pl.DataFrame:
     days = earliest.with_columns(died=timeline.people["death_date"].to_physical(), end=timeline.observed["end"])
     # A patient who is not observed on the index date is not followed.
     end = pl.col("end").fill_null(INDEX).clip(upper_bound=pl.lit(outcome.until or timeline.job.last_date).to_physical())
-    days = days.select(event=pl.col("event") - INDEX, died=pl.col("died") - INDEX, end=end - INDEX)
+    until = pl.lit(outcome.until or datetime.date.max).to_physical()
+    days = days.select(event=pl.col("event") - INDEX, died=pl.col("died") - INDEX, end=end - INDEX, until=until - INDEX)
     event, died, end = pl.col("event"), pl.col("died"), pl.col("end")
     if outcome.death == "counts":
         event = pl.min_horizontal(event, pl.when(died.is_between(first, last)).then(died))
     if outcome.window and not timeline.job.is_prognosis:
-        return days.select(event.is_not_null().cast(pl.Int8).alias(STATUS))
+        return days.select((event <= pl.col("until")).fill_null(False).cast(pl.Int8).alias(STATUS))
     # Codes often come in a few days after a death, and the event cannot have done so.
     event = pl.when(event.is_not_null()).then(pl.min_horizontal(event, died))
     happened, dead = (event <= end).fill_null(False), (died <= end).fill_null(False)

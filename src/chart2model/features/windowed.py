@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from chart2model.features.definitions import VALUE_SUMMARIES, Feature
+from chart2model.features.definitions import OF_EPISODES, VALUE_SUMMARIES, Feature
 from chart2model.features.episodes import spans, supplies
 from chart2model.features.evidence import Evidence, ranges
 from chart2model.features.note_findings import of_types
@@ -16,7 +16,6 @@ from chart2model.features.values import one_number
 from chart2model.features.windows import INDEX, Timeline, day
 
 DAYS_IN_A_YEAR = 365.25
-OF_EPISODES = ("episodes", "days_covered")
 SHAPE = {"window", "anchor", "summary", "settings", "per", "upper_limit", "at_least", "above", "at_most", "below"}
 
 

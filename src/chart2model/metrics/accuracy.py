@@ -49,7 +49,7 @@ def r_squared(predictions: Predictions, loss: float | None = None) -> dict[str, 
     """Cox and Snell's, Nagelkerke's and McFadden's R², for the risks as given or at another log loss."""
     sampling = predictions.sampling
     loss = sampling.mean(predictions.losses) if loss is None else loss
-    if not predictions.has_both_outcomes or not loss < 300:
+    if not predictions.has_both_outcomes or not loss < 150:
         return dict.fromkeys(("r2_nagelkerke", "r2_cox_snell", "r2_mcfadden"), UNDEFINED)
     null = null_loss(predictions)
     unexplained, most = math.exp(2 * (loss - null)), 1 - math.exp(-2 * null)

@@ -13,6 +13,8 @@ from chart2model.fitting.sampling import Sampling
 from chart2model.metrics.metric import UNDEFINED, Metric, Statistic
 from chart2model.metrics.predictions import Predictions
 
+NOTHING_EXPECTED = 1e-100  # under this, the variance of O/E overflows
+
 
 def observed_to_expected(predictions: Predictions) -> Statistic:
     """Observed events divided by predicted events. Above 1, the model predicts too few.
@@ -22,7 +24,7 @@ def observed_to_expected(predictions: Predictions) -> Statistic:
     """
     sampling = predictions.sampling
     expected = sampling.mean(predictions.risk)
-    if expected == 0:
+    if expected < NOTHING_EXPECTED:
         return UNDEFINED
     ratio = predictions.prevalence / expected
 

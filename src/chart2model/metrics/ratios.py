@@ -118,7 +118,7 @@ def drift_alarm(periods: Ratios, seed: int = 0) -> Alarm | None:
     limit = np.quantile(worst, 1 - FALSE_ALARMS)
     for last in range(len(variance)):
         observed, expected = runs(periods.observed, last), runs(periods.expected, last)
-        z = np.abs(_signed_root(observed, expected, runs(variance, last)))
+        z = np.abs(_signed_root(observed, expected, runs(variance, last))) * (expected > 0)
         if z.max() > limit:
             return Alarm(last - int(z.argmax()), last, float(observed[z.argmax()] / expected[z.argmax()]))
     return None

@@ -13,7 +13,7 @@ from chart2model.fitting.newton import EXACT, Fit, maximise
 from chart2model.fitting.quantiles import quantiles
 from chart2model.fitting.splines import spline_basis
 from chart2model.metrics import discrimination
-from chart2model.metrics.calibration import contrast_of
+from chart2model.metrics.calibration import NOTHING_EXPECTED, contrast_of
 from chart2model.metrics.concordance import Concordance, dense_ranks, jackknife_error
 from chart2model.metrics.metric import UNDEFINED, Statistic
 from chart2model.metrics.observed import Observed
@@ -111,7 +111,7 @@ class TimedPredictions:
     def _observed_to_expected(self) -> Statistic:
         observed, sampling = self.observed, self.observed.sampling
         expected = sampling.mean(self.risk)
-        if not expected:
+        if expected < NOTHING_EXPECTED:
             return UNDEFINED
         ratio = observed.risk.value / expected
 

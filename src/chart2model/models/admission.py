@@ -21,6 +21,7 @@ from chart2model.tables.numbers import read_numbers
 from chart2model.tables.table import Table
 
 NO_OUTCOME, NOT_SAMPLED = "no outcome", "not in the sample"
+NEGLIGIBLE = 1e-12  # of the largest weight: in a sum, such a row is lost to rounding
 FEWEST_IDS = 20  # a column such as study_id with fewer values names trials or arms, not patients
 ID_NAME = re.compile(
     r"(?i)(?:patient|pat|pt|person|subject|participant|study|record)[_ .]?(?:id|no|number)|id|mrn|pid|patient"
@@ -70,14 +71,7 @@ def admit(
     unknown, placed_by = np.isnan(outcome.values), design.stratum or design.weight
     reasons = {NOT_SAMPLED: unknown & table.text(placed_by).is_null().to_numpy()} if placed_by and unknown.any() else {}
     reasons |= {NO_OUTCOME: unknown, **outcome.gaps, **(unusable or {})}
-    weights = read_numbers(table, design.weight) if design.weight else None
-    if weights is not None:
-        reasons["a weight of zero"] = weights == 0
-    kept, left_out = np.ones(len(table), dtype=bool), {}
-    for reason, rows in reasons.items():
-        if count := int(np.count_nonzero(rows & kept)):
-            left_out[reason] = count
-            kept &= ~rows
+    kept, left_out = usable_rows(table, design, reasons)
     if left_out:
         table = table.filter(pl.Series(kept))
     target, values = outcome.target, outcome.values[kept]
@@ -94,6 +88,20 @@ def admit(
         upper = values > min(np.median(values), values[values < values.max()].max())
         admitted = Rows({}, {}, target, values > 0 if target.levels else upper, sampling, value=values)
     return Admitted(table, kept, admitted, left_out, remarks)
+
+
+def usable_rows(table: Table, design: DesignColumns, reasons: Mapping[str, Bools]) -> tuple[Bools, dict[str, int]]:
+    """Those that no reason marks and that have some weight; and how many are left out for each reason."""
+    if design.weight:
+        weights = read_numbers(table, design.weight)
+        lost = (weights > 0) & (weights < NEGLIGIBLE * np.fmax.reduce(weights))
+        reasons = {**reasons, "a weight of zero": weights == 0, "a negligible weight": lost}
+    kept, left_out = np.ones(len(table), dtype=bool), {}
+    for reason, rows in reasons.items():
+        if count := int(np.count_nonzero(rows & kept)):
+            left_out[reason] = count
+            kept &= ~rows
+    return kept, left_out
 
 
 def read_sampling(table: Table, design: DesignColumns) -> Sampling:

@@ -109,7 +109,7 @@ class EquationParameters(Parameters):
 
 def points_of(model: Model, columns: Columns, size: int) -> Floats | None:
     """Each row's total, if the model is a point score."""
-    parameters = model.parameters
+    parameters = model.parameters.beneath
     if not isinstance(parameters, EquationParameters) or parameters.per_point is None:
         return None
     return parameters.total(filled(columns, model.fill), size)

@@ -37,6 +37,11 @@ class Parameters(Document):
         For a measurement it is the predicted value. For levels it has a column for each.
         """
 
+    @property
+    def beneath(self) -> "Parameters":
+        """Without any recalibration, which changes neither a rule's verdicts nor a score's points."""
+        return self
+
     def classes(self, predictors: Predictors, columns: Columns, size: int) -> Floats | None:
         """1, 0 or NaN for each row, if the method itself calls rows positive or negative."""
         return None
@@ -118,7 +123,7 @@ class Model(Part, _Heading):
         if self.threshold is not None:
             return (risk >= self.threshold).astype(np.float64)
         predictors = {predictor.name: predictor for predictor in self.predictors}
-        return self.parameters.classes(predictors, filled(columns, self.fill), len(risk))
+        return self.parameters.beneath.classes(predictors, filled(columns, self.fill), len(risk))
 
     def margin(self, columns: Columns, size: int) -> Floats | None:
         predictors = {predictor.name: predictor for predictor in self.predictors}

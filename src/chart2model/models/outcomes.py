@@ -49,6 +49,8 @@ class OutcomeSection(Document):
             raise ValueError("a time to event needs both time, a column, and horizon, a number in the same units")
         if self.time and (self.levels or self.type not in (None, "time-to-event")):
             raise ValueError("an outcome with a time is a time to event. Remove type and levels")
+        if self.levels and self.type in ("binary", "continuous"):
+            raise ValueError(f'a {self.type} outcome has no levels. Remove levels, or use method = "ordinal"')
         if self.event and (self.levels or self.type in ("continuous", "ordinal", "multinomial")):
             raise ValueError("only a yes-or-no outcome, or a time to event, has an event. Remove it")
         return self

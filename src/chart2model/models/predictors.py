@@ -106,6 +106,8 @@ def read_predictor(
         if kind is None:
             _refuse_missing_value_codes(table, name, values, present)
         low, high = present[0], present[-1]
+        if 0 < high - low < 1e-100:  # the squares in a fit would be 0
+            raise DataError(f'{table.source}, column "{name}" varies by under 1e-100. Multiply it into larger units.')
         if kind == "number" or ((present > low) & (present < high)).any():
             return _number(name, present), values
         levels = [label_key(repr(float(level))) for level in np.unique([low, high])]

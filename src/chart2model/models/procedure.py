@@ -43,6 +43,10 @@ class Procedure(Recipe):
             raise ValueError('cuts must rise, and need a column to cut, as in by = "age"')
         if self.keep and self.screen in (None, *WITHOUT_LABELS):
             raise ValueError('keep has no effect without a screen that ranks. Add screen = "univariate", or remove it')
+        if not self.uses_labels and self.screen not in (None, *WITHOUT_LABELS):
+            raise ValueError('PheNorm sees no labels, and this screen needs them. Use screen = "safe" or "afep"')
+        if not self.uses_labels and self.by:
+            raise ValueError("PheNorm is fitted to all rows at once. Remove by, and run a study for each stratum")
         if (self.screen in WITHOUT_LABELS or not self.uses_labels) != bool(self.silver):
             raise ValueError(
                 'PheNorm and the screens "safe" and "afep", and nothing else, need silver = [...]: the counts of the '

@@ -40,6 +40,10 @@ class RecalibratedParameters(Parameters):
         inner = on_scale(self.inner.apply(predictors, columns, size), self.scale)
         return self.outer.respond(self.outer.linear(predictors, filled(columns, self.fill), size) + self.slope * inner)
 
+    @property
+    def beneath(self) -> Parameters:
+        return self if self.outer.terms else self.inner.parameters.beneath
+
     def at_horizon(self, horizon: float) -> Self:
         return self.model_copy(update={"outer": self.outer.at_horizon(horizon)})
 

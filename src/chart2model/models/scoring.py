@@ -191,7 +191,7 @@ def score(model: Model, table: Table, same_units: Collection[str] = (), rebuilt:
 
     columns = dict(zip(model.names, side_by_side(read, model.predictors, len(table)), strict=True))
     outside = {each.name: outside_range(each, columns[each.name]) for each in model.predictors if each.kind == "number"}
-    imputed = {name: np.isnan(values) for name, values in columns.items() if model.parameters.method != "rule"}
+    imputed = {name: np.isnan(values) for name, values in columns.items() if model.parameters.beneath.method != "rule"}
     stored = {name: Column.of(values) for name, values in columns.items()}
     risk = model.risk(stored, len(table))
     return Scores(

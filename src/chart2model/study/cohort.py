@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from chart2model.errors import DataError
 from chart2model.fitting.sampling import Sampling
 from chart2model.models.admission import Admitted, admit
 from chart2model.models.column import SparseBlock, take_columns
@@ -46,6 +47,11 @@ def read_cohort(study: Study, source: "Data | Table", block: SparseBlock | None 
         year=index_dates(admitted.table, data.date).dt.year().cast(pl.Int64).to_numpy() if data.date else None,
         provenance=reader.provenance,
     )
+    if absent := [level for place, level in enumerate(rows.target.levels) if place not in rows.groups]:
+        raise DataError(
+            f'{table.source}, column "{rows.target.column}": no usable row is "{absent[0]}". '
+            "A model needs rows of every level. List the others, with levels = [...] under [outcome]."
+        )
     if reader.counts:
         # The weights describe how the labelled rows were sampled. With the others present, they have no part.
         sampling = Sampling(len(table)) if admitted.left_out else rows.sampling

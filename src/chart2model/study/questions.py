@@ -39,13 +39,16 @@ def check_questions(study: Study, cohort: Cohort) -> None:
         table.column(name)
     if (asked.test_sites and not study.data.site) or (asked.test_from and not study.data.date):
         raise StudyError("evaluation.test_sites needs data.site, and evaluation.test_from needs data.date.")
+    if asked.across_sites and "across_sites" in asked.model_fields_set and not (study.data.site or asked.site):
+        raise StudyError("evaluation.across_sites needs data.site, the column of sites.")
     if (asked.needs_risks or asked.threshold) and not cohort.rows.target.is_risk:
         raise StudyError(f"This outcome is {cohort.rows.target.type}. Only subgroups and sites can be asked of it.")
 
 
 def with_answers(findings: Findings, study: Study, cohort: Cohort, workers: Workers) -> Findings:
     rows, table, procedure = cohort.rows, cohort.admitted.table, findings.procedure
-    asked, topics = _asked(study, rows), list[Topic]()
+    model, is_rule = findings.explanation.model, findings.explanation.rule is not None
+    asked, topics = _asked(study, rows, is_rule), list[Topic]()
     unsampled = int(unsampled_rows(cohort.whole_table, cohort.admitted, study.data.stratum).sum())
     if asked.needs_risks or asked.threshold or asked.by or asked.site:
         predicted, fold = _held_out(procedure, rows, study)
@@ -61,6 +64,7 @@ def with_answers(findings: Findings, study: Study, cohort: Cohort, workers: Work
             findings.seed,
             None if fold is None else fold[seen],
             among_candidates=findings.records is not None,
+            verdicts=model.classes(rows.take(seen).columns, predicted[seen]) if is_rule else None,
         )
         found = answered(assess(subject.rows, subject.predicted, study.validation.thresholds), subject, asked)
         topics += [_carried(topic, findings) if isinstance(topic, Decision) else topic for topic in found.topics]
@@ -69,13 +73,13 @@ def with_answers(findings: Findings, study: Study, cohort: Cohort, workers: Work
     return _with_sensitivity_unknown(findings, unsampled) if unsampled else findings
 
 
-def _asked(study: Study, rows: Rows) -> StudyQuestions:
-    """What `[plan]` needs is asked for too, and its PPV or sensitivity is the goal if there is no other."""
+def _asked(study: Study, rows: Rows, is_rule: bool) -> StudyQuestions:
+    """What `[plan]` needs is asked for too. It is the goal if there is no other, but a rule is judged as written."""
     asked = study.evaluation
     planned = {name: study.plan[name] for name in ("ppv", "sensitivity") if name in study.plan and rows.target.is_risk}
     if not planned:
         return asked
-    goal = asked.goal or (None if asked.threshold else "{}={}".format(*next(iter(planned.items()))))
+    goal = asked.goal or (None if asked.threshold or is_rule else "{}={}".format(*next(iter(planned.items()))))
     return StudyQuestions.parse(
         asked.model_dump() | {"goal": goal, "needs": planned | asked.needs}, "The study's [plan]"
     )
@@ -116,20 +120,21 @@ def _carried(decision: Decision, findings: Findings) -> Decision:
 
 def _elsewhere(study: Study, table: Table, procedure: Validated, rows: Rows, workers: Workers) -> Iterator[Topic]:
     asked, data, groups = study.evaluation, study.data, []
+    wald = asked.intervals == "wald"
     if data.site and rows.site is not None:
         count, was_asked = len(np.unique(rows.site)), "across_sites" in asked.model_fields_set
         if asked.across_sites and not asked.site and count > 1 and (count <= MOST_SITES_UNASKED or was_asked):
-            yield internal_external(procedure, rows, Grouping.read(table, data.site), asked.pooling, workers)
+            yield internal_external(procedure, rows, Grouping.read(table, data.site), asked.pooling, workers, wald)
         if asked.test_sites:
             sites, wanted = Grouping.read(table, data.site), list(map(str, asked.test_sites))
             keys = list(map(label_key, sites.names))
             for name in (name for name in wanted if label_key(name) not in keys):
                 raise StudyError(f'evaluation.test_sites: there is no site "{name}".{suggestion(name, sites.names)}')
             tested = np.isin(sites.codes, [keys.index(label_key(name)) for name in wanted])
-            groups.append(held_back(procedure, rows, tested, f"{data.site} {', '.join(wanted)}"))
+            groups.append(held_back(procedure, rows, tested, f"{data.site} {', '.join(wanted)}", wald))
     if asked.test_from and data.date:
         later = (index_dates(table, data.date) >= asked.test_from).to_numpy()
-        groups.append(held_back(procedure, rows, later, f"From {asked.test_from}"))
+        groups.append(held_back(procedure, rows, later, f"From {asked.test_from}", wald))
     if groups:
         yield HeldBack(groups)
 

@@ -95,10 +95,12 @@ def prepare(
     unlabelled = not document["outcome"] and bool(models_by_method(document, "phenorm"))
     if unlabelled:
         document["outcome"]["column"] = NO_LABELS
-    parse_study(document | {"data": {"predictors": ["*"]} | data}, loaded.source)  # mistakes first, and then the wait
+    asked = parse_study(
+        document | {"data": {"predictors": ["*"]} | data}, loaded.source
+    )  # mistakes first, and then the wait
     built, listed = features_of(loaded, records, None, tailoring, True, engine, workers, progress)
     declared, built, remarks = built, built.with_results_named(), list(built.remarks)
-    others = [] if unlabelled else other_columns(loaded, built, listed, remarks, reviewed)
+    others = [] if unlabelled else other_columns(loaded, asked, built, listed, remarks, reviewed)
     columns = [*built.rows.select(KEYS), *built.columns, *others]
     table = as_table(built, columns, listed, loaded.settings.read_settings)
     if outcome and (table.column(STATUS) == DIED_FIRST).any():

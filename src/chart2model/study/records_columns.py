@@ -10,6 +10,7 @@ from chart2model.features.definitions import CATEGORIES, Feature
 from chart2model.features.feature_set import FeatureSet
 from chart2model.features.for_model import listed_columns
 from chart2model.features.outcomes import STATUS, TIME, refuse_short_follow_up
+from chart2model.study.file import Study
 from chart2model.study.records_file import RecordsStudy, models_in
 from chart2model.study.review_labels import Reviewed
 from chart2model.tables.table import Table
@@ -18,9 +19,14 @@ SAMPLE_COLUMNS = ("stratum", "weight")  # as a sample for chart review has them
 
 
 def other_columns(
-    study: RecordsStudy, built: FeatureSet, listed: Listed | None, remarks: list[str], reviewed: Reviewed | None
+    study: RecordsStudy,
+    asked: Study,
+    built: FeatureSet,
+    listed: Listed | None,
+    remarks: list[str],
+    reviewed: Reviewed | None,
 ) -> list[pl.Series]:
-    """The outcome, the design, and any predictors that come with the cohort's table."""
+    """The outcome, the design, and whatever else the study names that comes with the cohort's table."""
     data, outcome = study.rest["data"], study.rest["outcome"]
     path = study.path(study.files.labels)
     labels = read_listed(path, study.settings.read_settings, study.files.columns, dated=False) if path else None
@@ -34,19 +40,24 @@ def other_columns(
     if study.definitions.outcome:
         refuse_short_follow_up(built.rows, study.definitions.outcome)
         found = {name: built.rows[name] for name in (STATUS, TIME) if name in built.rows.columns}
-    roles = [outcome.get("column"), outcome.get("time"), *map(data.get, (*SAMPLE_COLUMNS, "site"))]
+    roles = [outcome.get("column"), outcome.get("time"), *map(data.get, (*SAMPLE_COLUMNS, "site", "id", "date"))]
     if clash := next((name for name in roles[:4] if name in built.columns.columns), None):
         raise StudyError(f'"{clash}" is both a feature, and the outcome or part of the design. Rename the feature.')
     named = [
         *roles,
         *data.get("predictors", ()),
-        *(n for each in models_in(study.rest) for n in each.get("predictors", ())),
+        *(name for each in asked.model for name in (*(each.predictors or ()), *each.also_reads)),
+        *asked.evaluation.columns,
     ]
     wanted = [name for name in dict.fromkeys(named) if name and name not in (*KEYS, *found, *built.columns.columns)]
     found |= {column.name: column for column in listed_columns(built, listed, wanted)}
     if labels:
         found |= _joined_labels(labels, built.rows, [name for name in wanted if labels.table.has(name)], remarks)
-    if data.get("site") == "site" and "site" not in found:
+    if (
+        "site" in (data.get("site"), *asked.evaluation.columns)
+        and "site" not in built.columns.columns
+        and "site" not in found
+    ):
         found["site"] = built.rows["site"]
     if reviewed:
         found |= reviewed.columns(built, found, remarks)
@@ -90,10 +101,9 @@ def describe_predictors(
             for name in built.definitions.frequent
             if any(n.startswith(f"{name}:") for n in built.sparse.names)
         ]
-    own = [
-        name for model in models_in(document) for name in model.get("predictors", ()) if name not in data["predictors"]
-    ]
-    for model in models_in(document) if own else ():
+    models = [model for model in models_in(document) if isinstance(model, dict)]
+    own = [name for model in models for name in model.get("predictors", ()) if name not in data["predictors"]]
+    for model in models if own else ():
         model.setdefault("predictors", list(data["predictors"]))
     data["predictors"] = list(dict.fromkeys([*data["predictors"], *own]))
     # A count that happens to be 0 or 1 here may be 2 at the next site, so it must not become a category.
@@ -104,8 +114,8 @@ def describe_predictors(
         "labs": [name for name, f in features.items() if f.codes and f.uses_values],
     }
     data |= {
-        "id": "patient_id",
-        "date": "index_date",
+        "id": data.get("id", "patient_id"),
+        "date": data.get("date", "index_date"),
         "numeric": [*data.get("numeric", ()), *(name for name in numbers if name not in declared)],
         "labels": {name: label for name, f in features.items() if (label := _label(name, f))} | data.get("labels", {}),
         "units": {n: f.unit for n, f in features.items() if f.unit and not f.per and not f.log and not f.has_threshold}

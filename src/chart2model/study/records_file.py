@@ -1,12 +1,21 @@
 """The part of a study file that is about records. What is left of it is an ordinary study of one table."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 from chart2model.errors import StudyError, suggestion
-from chart2model.features.definitions import CohortRule, Definitions, Feature, FrequentCodes, Outcome, Standard
+from chart2model.features.definitions import (
+    OF_EPISODES,
+    CohortRule,
+    Definitions,
+    Entry,
+    Feature,
+    FrequentCodes,
+    Outcome,
+    Standard,
+)
 from chart2model.features.tailoring import Tailoring
 from chart2model.records.opening import is_url
 from chart2model.records.section import Section
@@ -118,7 +127,33 @@ def load_records_study(study: StudySource) -> RecordsStudy:
         reading["missing"] = list(map(str, reading["missing"]))
     settings = RecordSettings.parse(reading, source, "data")
     definitions = Definitions.parse(parts, source)
+    for key, needed in _idle_keys(definitions):
+        raise StudyError(f"{source}: {key} has no effect without {needed}. Add that, or remove it.")
     return RecordsStudy(source, folder, Files.parse(named, source), settings, definitions, "purpose" in document, rest)
+
+
+def _idle_keys(definitions: Definitions) -> Iterator[tuple[str, str]]:
+    """Each with what it lacks. A saved model may hold them, so its definitions do not refuse them."""
+    cohort, outcome = definitions.cohort, definitions.outcome
+    if not cohort.entry and cohort.washout:
+        yield "cohort.washout", "an entry rule"
+    if not cohort.entry and cohort.episodes == "first" and "episodes" in cohort.model_fields_set:
+        yield "cohort.episodes", "an entry rule"
+    if outcome and outcome.incomplete and not (outcome.window and definitions.purpose == "prognosis"):
+        yield "outcome.incomplete", "a window, in a prognosis"
+    for where, each in definitions.selections().items():
+        feature = each if isinstance(each, Feature) else None
+        has_episodes = isinstance(each, Entry) or (feature and feature.summary in OF_EPISODES)
+        if (each.gap or each.carry_over) and not has_episodes:
+            yield (
+                f"{where}.{'gap' if each.gap else 'carry_over'}",
+                'a feature whose summary is "episodes" or "days_covered"',
+            )
+        counts_notes = feature and (feature.concepts or feature.standard in ("notes", "note_words"))
+        if each.note_types and not (each.uses_notes or counts_notes or each.per in ("note", "1000_words")):
+            yield f"{where}.note_types", "terms, a measurement or a risk_factor"
+        if feature and feature.eras and feature.standard != "era":
+            yield f"{where}.eras", 'standard = "era"'
 
 
 def _only(section: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:

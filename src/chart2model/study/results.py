@@ -102,7 +102,10 @@ class Results(ShownAsReport):
             columns += predicted_columns(target, validation.held_out_risk, "held_out_")
         if validation.drift is not None:
             columns.append(pl.Series("instability", validation.drift))
-        return with_ids(with_ids(pl.DataFrame(columns), table, self.study.data.date), table, self.study.data.id)
+        frame, data = pl.DataFrame(columns), self.study.data
+        for key in dict.fromkeys([data.date, data.id, *(("index_date", "patient_id") if self.prepared else ())]):
+            frame = with_ids(frame, table, key)
+        return frame
 
     def to_frame(self) -> pl.DataFrame:
         return metrics_frame(self.performance)

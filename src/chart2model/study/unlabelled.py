@@ -89,6 +89,7 @@ def run_without_labels(
         "title": settings.title or "A phenotype without labels",
         "reading": settings.data.reading,
         "origin": origin,
+        "threshold": settings.evaluation.threshold,
         "records": opened.prepared.saved(explanation.model.names) if opened.prepared else None,
     }
     risks = with_ids(pl.DataFrame({"row": table.row_numbers, "risk": fitted.risk(rows)}), table, settings.data.id)

@@ -16,7 +16,7 @@ from chart2model.metrics.comparison import compare_risks
 from chart2model.metrics.evaluation import DEFAULT_THRESHOLDS, Evaluation
 from chart2model.metrics.survival import TimedPredictions
 from chart2model.metrics.survival_evaluation import SurvivalEvaluation
-from chart2model.models.admission import Admitted, DesignColumns, admit
+from chart2model.models.admission import DesignColumns, admit
 from chart2model.models.measuring import assess
 from chart2model.models.model import Model
 from chart2model.models.scoring import opened
@@ -87,7 +87,9 @@ def evaluate(
         rivalry = Rivalry.of(found, other, against, further.cuts)
         comparison |= {"nri_categorical": rivalry.moves.statistics["nri_categorical"]} if rivalry.moves else {}
         found = replace(found, comparison=comparison, topics=[rivalry])
-    subject = _subject(table, admitted, stratum, every[0], at[0] if len(at) == 1 and not further.goal else None)
+    unreviewed = every[0][~admitted.kept & ~np.isnan(every[0])]
+    unsampled = int(unsampled_rows(table, admitted, stratum, every[0]).sum())
+    subject = Subject(admitted.table, rows, risks[0], unreviewed, unsampled, at[0] if len(at) == 1 else None)
     return cast(Evaluation, _worked_out(answered(found, subject, further)))
 
 
@@ -115,9 +117,8 @@ def validate(
     at = thresholds or DEFAULT_THRESHOLDS
     found = assess(rows, risk, at, beta, outcome=rows.target.title, topics=[CaseMix.of(model, rows, risk)], **context)
     threshold = at[0] if len(at) == 1 else model.threshold
-    subject = Subject(admitted.table, rows, risk, np.zeros(0), threshold=threshold)
-    if new.every_risk is not None:
-        subject = _subject(new.table, admitted, new.stratum, new.every_risk, threshold)
+    unreviewed = np.zeros(0) if new.every_risk is None else new.every_risk[~admitted.kept]
+    subject = Subject(admitted.table, rows, risk, unreviewed, new.unsampled, threshold, verdicts=new.scores.classes)
     return _worked_out(answered(found, subject, further))
 
 
@@ -125,12 +126,6 @@ def _worked_out(found: Assessment) -> Assessment:
     """Now, while the cores are shared, and not when a metric is first read."""
     _ = found.performance
     return found
-
-
-def _subject(whole: Table, admitted: Admitted, stratum: str | None, risk: Floats, threshold: float | None) -> Subject:
-    unreviewed = risk[~admitted.kept & ~np.isnan(risk)]
-    unsampled = int(unsampled_rows(whole, admitted, stratum, risk).sum())
-    return Subject(admitted.table, admitted.rows, risk[admitted.kept], unreviewed, unsampled, threshold)
 
 
 def _read_risks(table: Table, name: str) -> Floats:

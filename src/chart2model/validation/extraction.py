@@ -13,11 +13,12 @@ from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.resamples import assign_folds
 from chart2model.fitting.sampling import Sampling
+from chart2model.metrics.assessment import rows_left_out
 from chart2model.metrics.extraction import OUTSIDE, WITHIN, ClassAgreement, class_agreement
 from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.threshold_choice import Goal, ThresholdChoice, choose_threshold
-from chart2model.models.admission import DesignColumns, id_column, read_sampling
+from chart2model.models.admission import DesignColumns, id_column, read_sampling, usable_rows
 from chart2model.models.scoring import with_ids
 from chart2model.tables.dates import looks_like_dates, read_dates
 from chart2model.tables.labels import read_outcome
@@ -96,6 +97,8 @@ def compare(
     else:
         names, truth, given = _classes(whole, reference, extracted)
         judged = (np.array(names) != MISSING)[truth]
+    known, (judged, left_out) = judged, usable_rows(whole, design, {"": ~judged})
+    notes += rows_left_out({reason: count for reason, count in left_out.items() if reason})
     if judged.sum() < 2:
         raise DataError(f'{whole.source}, column "{reference}" has fewer than two values to compare with.')
     table = whole.filter(pl.Series(judged))
@@ -107,10 +110,8 @@ def compare(
             "The table is at the threshold with the best F1 in these rows, which flatters it. "
             "Quote the cross-validated figures."
         )
-    unjudged = {names[code]: int(count) for code, count in enumerate(np.bincount(given[~judged])) if count}
-    notes += (
-        [f"{counted(int((~judged).sum()), 'row')} with no reference value could not be judged."] if unjudged else []
-    )
+    unjudged = {names[code]: int(count) for code, count in enumerate(np.bincount(given[~known])) if count}
+    notes += [f"{counted(int((~known).sum()), 'row')} with no reference value could not be judged."] if unjudged else []
     truth, given = truth[judged], given[judged]
 
     def among(index: Ints) -> ClassAgreement:

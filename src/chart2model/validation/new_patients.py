@@ -20,6 +20,7 @@ from chart2model.tables.labels import quoted, read_labels
 from chart2model.tables.read import Data
 from chart2model.tables.settings import ReadSettings
 from chart2model.tables.table import Table
+from chart2model.validation.topics.answers import unsampled_rows
 
 SAMPLED_BY = ("weight", "stratum")  # as `review sample` and `review labels` write them
 
@@ -32,6 +33,10 @@ class NewPatients:
     remarks: list[str]
     stratum: str | None
     every_risk: Floats | None  # for all of `table`, where some rows have no outcome and can be scored
+
+    @property
+    def unsampled(self) -> int:
+        return int(unsampled_rows(self.table, self.admitted, self.stratum, self.every_risk).sum())
 
 
 def new_patients(

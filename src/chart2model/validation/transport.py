@@ -24,13 +24,15 @@ def predicted_without(procedure: Validated, rows: Rows, tested: Bools) -> Floats
     return empty_predictions(own) if fitted is None else fitted.risk(own)
 
 
-def internal_external(procedure: Validated, rows: Rows, sites: Grouping, method: Method, workers: Workers) -> Sites:
+def internal_external(
+    procedure: Validated, rows: Rows, sites: Grouping, method: Method, workers: Workers, wald: bool
+) -> Sites:
     """Each site in turn is predicted by a model developed on the others (Royston and others, 2004)."""
 
     def one(code: int) -> Group:
         tested = sites.codes == code
         return Group.of(
-            sites.names[code], rows.take(np.flatnonzero(tested)), predicted_without(procedure, rows, tested)
+            sites.names[code], rows.take(np.flatnonzero(tested)), predicted_without(procedure, rows, tested), wald=wald
         )
 
     return Sites(
@@ -40,10 +42,10 @@ def internal_external(procedure: Validated, rows: Rows, sites: Grouping, method:
     )
 
 
-def held_back(procedure: Validated, rows: Rows, tested: Bools, name: str) -> Group:
+def held_back(procedure: Validated, rows: Rows, tested: Bools, name: str, wald: bool) -> Group:
     predicted = predicted_without(procedure, rows, tested) if tested.any() else np.full(1, np.nan)
     if np.isnan(predicted).any():
         raise StudyError(
             f'The model cannot be developed without "{name}" and tested there: one side has too few patients or events.'
         )
-    return Group.of(name, rows.take(np.flatnonzero(tested)), predicted)
+    return Group.of(name, rows.take(np.flatnonzero(tested)), predicted, wald=wald)

@@ -26,13 +26,14 @@ from chart2model.models.model_file import save_model
 from chart2model.models.predictors import read_predictor
 from chart2model.models.rows import Rows
 from chart2model.models.scoring import opened
+from chart2model.models.target import Target
 from chart2model.models.updating.recipe import Method, Update, UpdateRecipe
 from chart2model.tables.files import refuse_to_overwrite
 from chart2model.tables.table import Origin, Table, fold
 from chart2model.validation.held_out import cross_validate, split_sample
 from chart2model.validation.new_patients import new_patients
 from chart2model.validation.result import Validation
-from chart2model.validation.topics.answers import Subject, answered
+from chart2model.validation.topics.answers import Subject, answered, unsampled_remark
 from chart2model.validation.topics.case_mix import case_mix_of
 from chart2model.validation.topics.decisions import Decision
 from chart2model.validation.topics.monitoring import index_dates
@@ -109,8 +110,11 @@ def update(
             Path(out), model, Path(model, "model.json") if isinstance(model, str | Path) else None, data
         )
     parent, aim = opened(model, horizon), goal and Goal.parse(goal)
+    if (aim or threshold) and not parent.outcome.is_risk:
+        raise StudyError(f"This model's outcome is {parent.outcome.type}, so it has no threshold to choose or set.")
     new = new_patients(parent, data, also=[*add, *([date] if date else []), *DATE_NAMES], **reading)
     table, rows = new.admitted.table, _with_predictors(new.admitted.rows, new.admitted.table, add, parent)
+    rows, unsampled = replace(rows, target=_local_outcome(rows, parent)), new.unsampled
     recipe = UpdateRecipe.model_validate(
         {"method": "slope" if add and method == "auto" else method, "parent": parent, "added": list(add)}
     )
@@ -127,7 +131,7 @@ def update(
         assert after.held_out_risk is not None
         seen = np.flatnonzero(were_predicted(after.held_out_risk))
         tested, held_out = rows.take(seen), after.held_out_risk[seen]
-        subject = Subject(table, tested, held_out, np.zeros(0), threshold=threshold, seed=seed)
+        subject = Subject(table, tested, held_out, np.zeros(0), unsampled, threshold, seed)
         [topic] = answered(assess(tested, held_out), subject, Questions(goal=goal)).topics
         assert isinstance(topic, Decision)
         if topic.choice and later is not None:
@@ -145,11 +149,12 @@ def update(
         "data": {"name": table.source, "sha256": new.table.origin.sha256},
         "versions": {"chart2model": __version__},
     }
-    updated = made.model.model_copy(update={"threshold": threshold, "origin": origin})
+    updated = made.model.model_copy(update={"outcome": rows.target, "threshold": threshold, "origin": origin})
     if out is not None:
         save_model(updated, Path(out))
     left_out = rows_left_out(new.admitted.left_out)
     notes = [*left_out, *new.remarks, *made.remarks, *after.remarks, *(decision.worries if decision else ())]
+    notes += [unsampled_remark(unsampled)] if unsampled else []
     return Updated(
         updated, made, method, before.performance, after.performance, basis, rows, new.table.origin, decision, notes
     )
@@ -160,6 +165,13 @@ def fingerprint(model: Model) -> str:
     return hashlib.sha256(
         json.dumps(model.model_dump(mode="json"), sort_keys=True, separators=(",", ":")).encode()
     ).hexdigest()
+
+
+def _local_outcome(rows: Rows, parent: Model) -> Target:
+    """Coded as in these rows, whose risks the updated model gives."""
+    last = rows.follow_up.last_horizon if rows.follow_up else 0
+    horizons = [each for each in parent.outcome.other_horizons if each <= last]
+    return rows.target.model_copy(update={"label": parent.outcome.label, "other_horizons": horizons})
 
 
 def _with_predictors(rows: Rows, table: Table, names: Sequence[str], parent: Model) -> Rows:

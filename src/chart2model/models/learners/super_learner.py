@@ -166,14 +166,14 @@ class SuperLearnerRecipe(Procedure):
         defaults = default_library(rows, self.candidates(rows), self.seed) if self.learners is None else []
         pairs: dict[str, Recipe] = {}
         for learner in self.learners or defaults:
+            shared = {"seed": self.seed} | ({"preprocess": False} if isinstance(learner, Procedure) else {})
+            shared = {key: value for key, value in shared.items() if key not in learner.model_fields_set}
             screens = isinstance(learner, Procedure) and learner.uses_labels and not learner.screen
             for screen in dict.fromkeys(self.screeners) if screens else ["all"]:
                 name = learner.title + ("" if screen == "all" else f" after the {screen} screen")
                 name += f" ({len(pairs) + 1})" if name in pairs else ""
-                update = {"name": name, "seed": self.seed} | ({} if screen == "all" else {"screen": screen})
-                pairs[name] = learner.model_copy(
-                    update=update | ({"preprocess": False} if isinstance(learner, Procedure) else {})
-                )
+                update = {"name": name} | ({} if screen == "all" else {"screen": screen})
+                pairs[name] = learner.model_copy(update=update | shared)
         return list(pairs.values())
 
     def describe_fit(self) -> str:

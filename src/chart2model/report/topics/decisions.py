@@ -29,10 +29,12 @@ def title_of(topic: Decision, name: str) -> str:
 def verdict_sentences(topic: Decision) -> list[str]:
     """For the top of a report."""
     found = []
-    if topic.threshold is not None:
+    if "ppv" in topic.measures:
         among = " among candidates" * topic.among_candidates
+        by_rule = "By the rule, with the undetermined taken as not met"
+        where = by_rule if topic.threshold is None else f"At a threshold of {topic.threshold:.3g}"
         found.append(
-            f"At a threshold of {topic.threshold:.3g}, the PPV is {known(topic.measures['ppv'])} and the "
+            f"{where}, the PPV is {known(topic.measures['ppv'])} and the "
             f"sensitivity{among} is {known(topic.measures['sensitivity'])}."
         )
     for name, verdict in topic.verdicts.items():

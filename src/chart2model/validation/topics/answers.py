@@ -9,7 +9,9 @@ from chart2model.errors import StudyError, counted
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.metrics.assessment import Assessment, Topic
 from chart2model.metrics.evaluation import Evaluation
+from chart2model.metrics.metric import Metric
 from chart2model.metrics.prediction_powered import prediction_powered
+from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.threshold_choice import QUOTED, choose_threshold
 from chart2model.metrics.thresholds import EVERYONE, FN, TP
 from chart2model.models.admission import Admitted
@@ -45,6 +47,7 @@ class Subject:
     seed: int = 1
     fold: Ints | None = None  # those of the cross-validation that gave the predictions
     among_candidates: bool = False
+    verdicts: Floats | None = None  # a rule's own classes, which stand where no threshold is set
 
 
 def unsampled_rows(whole: Table, admitted: Admitted, stratum: str | None, risk: Floats | None = None) -> Bools:
@@ -113,12 +116,10 @@ def _decision(found: Evaluation, subject: Subject, questions: Questions) -> Deci
         threshold, measures = choice.cut.threshold, dict(choice.measures)
         needs = {goal.aim: goal.level, **needs} if goal.aim in ("ppv", "sensitivity") else needs
     elif threshold is not None:
-        table = replace(
-            found.at_thresholds(np.array([min(max(threshold, 1e-12), 1 - 1e-12)])),
-            only_flagged_known=found.only_flagged_known,
-        )
-        every = table.measures()
-        measures = {name: every[name][0] for name in QUOTED}
+        measures = _quoted(found, found.predictions, min(max(threshold, 1e-12), 1 - 1e-12))
+    elif subject.verdicts is not None:
+        flagged = Predictions.of(subject.rows.outcome, subject.verdicts == 1, subject.rows.sampling)
+        measures = _quoted(found, replace(flagged, wald=found.predictions.wald), 0.5)
     elif needs.keys() - {"c_statistic"}:
         raise StudyError(
             "A need such as a PPV is met at some threshold. Give one threshold, or a goal such as ppv=0.8."
@@ -128,6 +129,12 @@ def _decision(found: Evaluation, subject: Subject, questions: Questions) -> Deci
     if "c_statistic" in needs:
         measures["c_statistic"] = found.statistics[found.headline[0]].metric()
     return Decision(threshold, measures, needs, choice, subject.among_candidates) if measures else None
+
+
+def _quoted(found: Evaluation, predictions: Predictions, threshold: float) -> dict[str, Metric]:
+    table = replace(found, predictions=predictions).at_thresholds(np.array([threshold]))
+    every = replace(table, only_flagged_known=found.only_flagged_known).measures()
+    return {name: every[name][0] for name in QUOTED}
 
 
 def _of_risks(found: Evaluation, subject: Subject, questions: Questions) -> Iterator[Topic]:
