@@ -3,7 +3,7 @@
 import pytest
 from support import simulated, study
 
-from chart2model import compare, correct, evaluate, run, update
+from chart2model import compare, correct, evaluate, report_html, run, update
 
 TABLE = simulated(400)
 
@@ -27,6 +27,7 @@ def test_a_result_shows_its_report_and_no_patient(make, metric):
     result = make()
     shown = result._repr_mimebundle_(include=None, exclude=None)
     assert "&lt;table" in shown["text/html"]
+    assert "<table" in report_html(result)
     assert "P00" not in "".join(shown.values())
     row = result.to_frame().filter(metric=metric).row(0, named=True)
     assert row["lower"] < row["estimate"] < row["upper"]

@@ -144,3 +144,17 @@ def test_compare_leaves_out_rows_of_no_weight(table):
         == compare(table.filter(pl.col("grade") > 0), "y", "event", weight="grade").overall.metrics
     )
     assert f"{(table['grade'] == 0).sum()} rows left out: a weight of zero." in found.notes
+
+
+@pytest.mark.parametrize("stratum", [{}, {"stratum": "flagged"}])
+@pytest.mark.parametrize("model", [RULE["model"], [{}]])
+def test_a_study_of_only_flagged_charts_claims_no_sensitivity(table, model, stratum):
+    flagged = pl.col("x") >= 0.5
+    partly = table.with_columns(pl.when(flagged).then("y").alias("y"), flagged=flagged)
+    results = fitted(partly, data={"predictors": ["x"], **stratum}, model=model)
+    assert any("no chance of being reviewed" in each for each in results.findings.remarks)
+    if rule := results.findings.explanation.rule:
+        for metrics in (rule.metrics, rule.if_not_met):
+            assert np.isnan(metrics["sensitivity"].estimate)
+            assert metrics["ppv"].estimate == pytest.approx(partly["y"].mean())
+        assert "unknown" in rule.summary and "nan" not in rule.summary

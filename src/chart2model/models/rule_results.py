@@ -1,6 +1,7 @@
 """How a rule's verdicts compare with the outcome. Nothing was fitted, so these need no correction for optimism."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,23 @@ class RuleResults:
             _measures(verdicts, outcome, sampling, np.arange(len(outcome))),
         )
 
+    def with_only_ppv(self) -> "RuleResults":
+        """Where some patients had no chance of review, what the rule missed is unknown."""
+        metrics, if_not_met = (
+            {name: metric if name == "ppv" else Metric(math.nan) for name, metric in each.items()}
+            for each in (self.metrics, self.if_not_met)
+        )
+        return replace(self, metrics=metrics, if_not_met=if_not_met)
+
     @property
     def summary(self) -> str:
         """For the top of a report."""
         if not self.metrics:
             return "Too few patients fall on one side of the rule to give its sensitivity and PPV."
-        shares = {name: f"{m.estimate:.0%} ({m.lower:.0%} to {m.upper:.0%})" for name, m in self.metrics.items()}
+        shares = {
+            name: "unknown" if math.isnan(m.estimate) else f"{m.estimate:.0%} ({m.lower:.0%} to {m.upper:.0%})"
+            for name, m in self.metrics.items()
+        }
         undetermined = self.totals["undetermined"]
         return (
             f"The rule's PPV is {shares['ppv']} and its sensitivity {shares['sensitivity']}, leaving aside "

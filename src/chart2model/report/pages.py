@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from matplotlib.figure import Figure
 
@@ -78,12 +78,22 @@ def unlabelled_report(model: Model, explanation: Explanation, worries: list[str]
         return render_page("unlabelled.html", figures, True, model=model, worries=worries, alarms=[])
 
 
-def write_report(result: Assessment | Result, path: str | Path, title: str | None = None) -> None:
-    """Writes the HTML report for what `evaluate`, `validate`, `update`, `compare` and their like return."""
+@runtime_checkable
+class Studied(Protocol):
+    """What `run` returns, from the layer above."""
+
+    @property
+    def findings(self) -> Findings: ...
+
+
+def write_report(result: Assessment | Result | Studied, path: str | Path, title: str | None = None) -> None:
+    """Writes the HTML report for what `run`, `evaluate`, `validate`, `update`, `compare` and their like return."""
     write_files({Path(path): report_html(result, title).encode()})
 
 
-def report_html(result: Assessment | Result, title: str | None = None) -> str:
+def report_html(result: Assessment | Result | Studied, title: str | None = None) -> str:
+    if isinstance(result, Studied):
+        return study_report(replace(result.findings, title=title) if title else result.findings).html
     with house_style():
         if isinstance(result, Assessment):
             performance = result.performance

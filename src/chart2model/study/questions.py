@@ -1,12 +1,13 @@
 """Answers a study's `[evaluation]`, on predictions for rows that had no part in the fit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from chart2model.errors import StudyError, suggestion
+from chart2model.errors import StudyError, UserError, suggestion
 from chart2model.fitting.arrays import Floats, Ints
 from chart2model.fitting.resamples import assign_folds
 from chart2model.metrics.assessment import Topic
@@ -14,6 +15,7 @@ from chart2model.metrics.evaluation import Evaluation, Performance
 from chart2model.metrics.threshold_choice import threshold_at_quantile
 from chart2model.models.measuring import assess, held_out_predictions, were_predicted
 from chart2model.models.rows import Rows
+from chart2model.models.rule_results import UNDETERMINED
 from chart2model.models.scoring import score
 from chart2model.report.findings import Findings
 from chart2model.study.cohort import Cohort
@@ -49,7 +51,9 @@ def with_answers(findings: Findings, study: Study, cohort: Cohort, workers: Work
     rows, table, procedure = cohort.rows, cohort.admitted.table, findings.procedure
     model, is_rule = findings.explanation.model, findings.explanation.rule is not None
     asked, topics = _asked(study, rows, is_rule), list[Topic]()
-    unsampled = int(unsampled_rows(cohort.whole_table, cohort.admitted, study.data.stratum).sum())
+    unsampled = int(
+        unsampled_rows(cohort.whole_table, cohort.admitted, study.data.stratum, _ranks(findings, cohort)).sum()
+    )
     if asked.needs_risks or asked.threshold or asked.by or asked.site:
         predicted, fold = _held_out(procedure, rows, study)
         is_seen = were_predicted(predicted)
@@ -95,6 +99,16 @@ def _held_out(procedure: Validated, rows: Rows, study: Study) -> tuple[Floats, I
         ) if is_folded else None
     fold = rows.folds(FOLDS, seed)
     return held_out_predictions([procedure.recipe], [procedure.fitted], rows, fold)[0][0], fold
+
+
+def _ranks(findings: Findings, cohort: Cohort) -> Floats | None:
+    """The risk or a rule's verdict in every row, if some were not reviewed and all can be scored."""
+    model = findings.explanation.model
+    if cohort.admitted.has_unreviewed and model.outcome.is_risk:
+        with suppress(UserError):
+            scores = score(model, cohort.whole_table, model.names)
+            return scores.risk if scores.classes is None else np.nan_to_num(scores.classes, nan=UNDETERMINED)
+    return None
 
 
 def _unreviewed(findings: Findings, cohort: Cohort) -> Floats:
@@ -145,4 +159,9 @@ def _with_sensitivity_unknown(findings: Findings, unsampled: int) -> Findings:
     assert isinstance(performance, Performance)
     performance = replace(performance, thresholds=replace(performance.thresholds, only_flagged_known=True))
     procedure = replace(procedure, validation=replace(procedure.validation, performance=performance))
-    return replace(findings, procedure=procedure, remarks=[unsampled_remark(unsampled), *findings.remarks])
+    explanations = {
+        name: replace(each, rule=each.rule and each.rule.with_only_ppv())
+        for name, each in findings.explanations.items()
+    }
+    remarks = [unsampled_remark(unsampled), *findings.remarks]
+    return replace(findings, procedure=procedure, explanations=explanations, remarks=remarks)

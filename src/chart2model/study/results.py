@@ -110,11 +110,6 @@ class Results(ShownAsReport):
     def to_frame(self) -> pl.DataFrame:
         return metrics_frame(self.performance)
 
-    def _report_html(self) -> str:
-        from chart2model.report.pages import study_report
-
-        return study_report(self.findings).html
-
     def to_dict(self) -> dict[str, Any]:
         return self.findings.to_dict()
 
