@@ -174,3 +174,17 @@ def test_icd9_codes_in_a_workbook_must_be_text(tmp_path):
     assert read_code_list(tmp_path / "text.xlsx") == ["RXNORM:3992", "ICD9CM:250.00"]
     with pytest.raises(DataError, match=r"stored as a number.* 1 row .*row 6"):
         read_code_list(tmp_path / "number.xlsx")
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_icd9_codes_of_events_must_be_text(tmp_path, suffix):
+    def records(name, code):
+        (folder := tmp_path / name).mkdir()
+        (folder / "patients.csv").write_text("patient_id\n250\n")
+        events = pl.DataFrame({"patient_id": 250, "date": "2020-01-01", "system": "ICD-9", "code": code})
+        (events.write_excel if suffix == "xlsx" else events.write_parquet)(folder / f"events.{suffix}")
+        return open_records(folder)
+
+    assert records("text", "250").codes()["code"].to_list() == ["250"]
+    with pytest.raises(DataError, match="stored as a number"):
+        records("number", 250.0)

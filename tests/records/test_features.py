@@ -206,6 +206,14 @@ def test_measurements_and_risk_factors_in_notes(tmp_path):
         column(tmp_path, {"measurement": "hba1c"}, EVENTS)
 
 
+def test_a_date_in_a_note_is_read_in_the_studys_order(tmp_path):
+    notes = "note_id,patient_id,date,text; a,1,2020-03-09,A1c 8.1 on 01/03/2020."
+    feature = {"measurement": "a1c", "summary": "last", "window": [-30, 0]}
+    for order, expected in (("day-first", 8.1), ("month-first", None)):  # the second must not come from the cache
+        study = {"data": {"date_order": order}}
+        assert column(tmp_path, feature, labs((1, 1, "5,,")), notes=notes, study=study) == [expected, None]
+
+
 def test_a_measurement_that_no_risk_factor_needs(tmp_path):
     notes = "note_id,patient_id,date,text; a,1,2020-03-01,Creatinine 1.4 mg/dL. Weight 82 kg. Glucose 140 mg/dL."
     features = {name: {"measurement": name, "summary": "last"} for name in ("creatinine", "weight", "glucose")}

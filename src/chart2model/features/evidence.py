@@ -80,7 +80,8 @@ class Evidence:
     @cached_property
     def _findings(self) -> dict[str, pl.DataFrame]:
         wanted = {where: each for where, each in self.selections.items() if each.uses_notes}
-        return findings(self._notes(list(wanted.values())), wanted, self.job.lexicon) if wanted else {}
+        job = self.job
+        return findings(self._notes(list(wanted.values())), wanted, job.lexicon, job.date_order) if wanted else {}
 
     def _notes(self, wanted: list[Selection]) -> pl.DataFrame:
         """Reading notes is the slow part, so those outside every window are passed over."""

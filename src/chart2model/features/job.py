@@ -9,6 +9,7 @@ import polars as pl
 from chart2model.features.definitions import Definitions
 from chart2model.features.frequent import CodeSet
 from chart2model.records.frames import Shard, shard_folder
+from chart2model.tables.settings import DateOrder
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Job:
     code_sets: dict[str, CodeSet]
     given_rows: pl.DataFrame | None  # `order`, `patient` and `index_date`; None if patients enter by rule
     lexicon: str | None
+    date_order: DateOrder | None  # `results` lies in `records`, which differs with it
     records: Path
     results: Path
     shard_size: int

@@ -39,7 +39,7 @@ def refuse_malformed_codes(definitions: Definitions, catalogue: Catalogue) -> No
             try:
                 check_shape(code)
             except ValueError as error:
-                if not code.endswith(":*") and catalogue.kinds_of([code]).is_empty():
+                if catalogue.kinds_of([code]).is_empty():
                     raise StudyError(f"{where}: {error}.") from None
 
 

@@ -50,7 +50,7 @@ def matching_types(present: Sequence[str] | pl.Series, wanted: Sequence[str]) ->
 
 
 def findings(
-    notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: str | None, date_order: DateOrder | None = None
+    notes: pl.DataFrame, selections: Mapping[str, Selection], lexicon: str | None, date_order: DateOrder | None
 ) -> dict[str, pl.DataFrame]:
     """For each selection, a row for each finding: `patient`, `date`, `known_date`, `note`, and any value."""
     notes = notes.with_row_index("note")

@@ -62,6 +62,7 @@ def plan(records: Records, definitions: Definitions, given_rows: pl.DataFrame | 
         code_sets,
         given_rows,
         tailoring.lexicon,
+        records.date_order,
         records.folder,
         _results_folder(records, digest(local.model_dump(), tailoring.model_dump(), rows_state, lexicon_state)),
         records.shard_size,

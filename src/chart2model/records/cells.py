@@ -1,6 +1,7 @@
 """The columns of records, typed by their role. Odd spellings are worked out once each, and not once for each row."""
 
 import datetime
+from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
@@ -64,6 +65,14 @@ def labels(table: Table, name: str) -> pl.Series:
     """As `exact_text`, but padding stays: it is taken off once for each kind of event."""
     column = table.column(name)
     return column if column.dtype == pl.String else exact_text(table, name)
+
+
+def refuse_numeric_icd9(table: Table, name: str, systems: Callable[[], pl.Series]) -> None:
+    """As numbers, 250.00 and 250.0 are both 250, and 0389 is 389."""
+    if (numbers := table.stored_as_numbers(name)) is not None:
+        problem = "an ICD-9 code that is stored as a number, and so has lost any zeros at its ends,"
+        fix = "Format the column as text, and enter or export the codes again."
+        table.refuse(name, numbers & systems().is_in(["ICD9", "ICD9PROC"]), problem, fix)
 
 
 def dates(table: Table, name: str) -> pl.Series:

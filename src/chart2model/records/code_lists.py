@@ -9,8 +9,7 @@ import polars as pl
 from chart2model.errors import StudyError
 from chart2model.records import cells
 from chart2model.records.systems import ROUNDED, SPELLINGS, code_key, system_name
-from chart2model.tables.read import WORKBOOKS, format_of, read_bytes, read_table, read_text
-from chart2model.tables.table import Table
+from chart2model.tables.read import WORKBOOKS, format_of, read_table, read_text
 
 LONGEST_CODE, MOST_CODES = 1000, 1_000_000  # characters; in one list
 CODE_COLUMNS = ("code", "concept_code", "concept_id")
@@ -89,7 +88,7 @@ def read_code_list(path: Path, system: str | None = None) -> list[str]:
         own = next(filter(table.has, SYSTEM_COLUMNS), None) if column != "concept_id" else None
         default = "OMOP" if column == "concept_id" else system
         systems = cells.exact_text(table, own).to_list() if own else [default] * len(table)
-        _refuse_numbers(path, table, column, [each or default for each in systems])
+        cells.refuse_numeric_icd9(table, column, lambda: pl.Series([system_name(a or default or "") for a in systems]))
         listed = [(a or default, b) for a, b in zip(systems, cells.exact_text(table, column), strict=True) if b]
     codes = [code if not own_system or ":" in code else f"{own_system}:{code}" for own_system, code in listed]
     if not codes or len(codes) > MOST_CODES:
@@ -101,15 +100,3 @@ def read_code_list(path: Path, system: str | None = None) -> list[str]:
         advice = "" if ":" in code else ', or give the list a "system" column or key'
         raise StudyError(f"{path.name}: {error}{advice}.") from None
     return codes
-
-
-def _refuse_numbers(path: Path, table: Table, column: str, systems: Sequence[str | None]) -> None:
-    """As numbers, 250.00 and 250.0 are both 250."""
-    icd9 = pl.Series([system_name(each or "") in ("ICD9", "ICD9PROC") for each in systems])
-    numbers = icd9 & table.column(column).dtype.is_numeric()
-    if format_of(path) in WORKBOOKS and icd9.any():
-        from chart2model.tables.excel import stored_as_numbers
-
-        numbers = icd9 & stored_as_numbers(read_bytes(path), (*CODE_COLUMNS, *SYSTEM_COLUMNS), table, column)
-    problem = "an ICD-9 code that is stored as a number, and so has lost any zeros at its ends,"
-    table.refuse(column, numbers, problem, "Format the column as text, and enter the codes again.")

@@ -101,7 +101,7 @@ def _read(
 
     reading = digest(settings.model_dump())
     folder, from_cache = kept(cache_root(cache), identity, digest(state, software()), reading, fill)
-    records = Records(folder, name, from_cache)
+    records = Records(folder, name, from_cache, settings.date_order)
     if folder not in _accounted_for:
         log.info("%s", "\n  ".join([records.headline, *records.account.lines()]))
     _accounted_for.add(folder)

@@ -112,6 +112,8 @@ class Plain(Source):
             supplied = cells.supply_end(columns["date"], cells.numbers(table, "days_supply"))
             columns["end_date"] = supplied.fill_null(columns["end_date"]) if "end_date" in columns else supplied
         frame = pl.DataFrame(columns).with_columns(pl.lit(text).alias(role) for role, text in fixed.items())
+        if "code" not in fixed:
+            cells.refuse_numeric_icd9(table, code, lambda: self.system_names(frame["system"]))
         if table.has("visit_id"):
             diagnosis = self.system_names(frame["system"]).is_in(["ICD9", "ICD10", "ICD11"])
             stated = frame["known_date"].is_not_null() if "known_date" in frame.columns else False

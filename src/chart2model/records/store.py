@@ -15,6 +15,7 @@ from chart2model.records.account import Account
 from chart2model.records.catalogue import Catalogue
 from chart2model.records.frames import Shard, shard_folder
 from chart2model.records.vocabulary import Vocabulary
+from chart2model.tables.settings import DateOrder
 
 MANIFEST = "manifest.json"
 
@@ -24,6 +25,7 @@ class Records:
     folder: Path
     name: str  # holds no password
     from_cache: bool = False
+    date_order: DateOrder | None = None  # also that of the dates within notes
     files: tuple[Path, ...] = ()  # those that were read
 
     @cached_property

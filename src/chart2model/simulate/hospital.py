@@ -12,7 +12,7 @@ from chart2model.errors import UserError
 from chart2model.simulate import illnesses
 from chart2model.simulate.chart import FIRST_DAY, LAST_DAY, LOCAL_LIPASE, SCHEMAS, SITES, Chart, Frames, later
 from chart2model.simulate.formats import LOCAL_SYSTEMS, WRITERS
-from chart2model.tables.files import check_writable
+from chart2model.tables.files import appearing_whole, check_writable
 from chart2model.tables.staging import PREFIX, locked, staging_in
 
 PATIENTS_AT_A_TIME = 10_000
@@ -80,14 +80,13 @@ def simulate_hospital(
         )
     check_writable(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with staging_in(folder) as staging:
-            _refuse_to_overwrite(folder)
+        with appearing_whole(folder) as place, staging_in(place) as staging:
+            _refuse_to_overwrite(place)
             _write(staging, patients, format, site, seed)
-            with locked(folder):
-                _refuse_to_overwrite(folder)  # another run may have finished first
+            with locked(place):
+                _refuse_to_overwrite(place)  # another run may have finished first
                 for part in sorted(staging.iterdir(), key=lambda part: part.name == "records"):
-                    part.rename(folder / part.name)
+                    part.rename(place / part.name)
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error.strerror or 'the disk may be full'}.") from error
     return folder / "records"

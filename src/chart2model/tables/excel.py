@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import IO
 
 import fastexcel
@@ -28,22 +29,23 @@ def read_workbook(source: str, data: bytes, settings: ReadSettings, expect: Sequ
         if data.startswith(b"PK"):
             _check_archive(source, data)
         workbook = fastexcel.read_excel(data)
-        grid = _grid(workbook, _choose_sheet(source, workbook, settings.sheet, expect))
+        sheet = _choose_sheet(source, workbook, settings.sheet, expect)
+        grid = _grid(workbook, sheet)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError) as error:
         raise DataError(f"{source} is damaged, locked by a password, or not a workbook. Save it again.") from error
     start, top = _top(grid)
     position = find_header(top, names_found(top, expect))
     body = Table.of(source, grid.slice(start + position + 1), settings, start + position + 2)
-    return below_header(top[position], replace(body, spells_numbers=True))
+    find_numbers = partial(_stored_as_numbers, data, sheet.name, grid)
+    return below_header(top[position], replace(body, spells_numbers=True, find_numbers=find_numbers))
 
 
-def stored_as_numbers(data: bytes, expect: Sequence[str], table: Table, name: str) -> pl.Series:
-    """Which cells of a column are numbers, and so have lost any zeros at their ends. `table` was read from `data`."""
-    workbook = fastexcel.read_excel(data)
-    sheet = _choose_sheet(table.source, workbook, table.settings.sheet, expect)
+def _stored_as_numbers(data: bytes, sheet: str, grid: pl.DataFrame, column: pl.Series, rows: pl.Series) -> pl.Series:
+    """The column is found by its text, since it may have been renamed."""
+    places = [place for place, each in enumerate(grid[rows - 1]) if each.equals(column)]
     # Read as true or false, text is null.
-    grid = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
-    return replace(table, cells=grid[table.row_numbers - 1]).column(name).is_not_null()
+    truths = fastexcel.read_excel(data).load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    return truths[rows - 1].select(pl.all_horizontal(pl.nth(places).is_not_null())).to_series()
 
 
 def _check_archive(source: str, data: bytes) -> None:

@@ -68,6 +68,7 @@ class Table:
     separator: str | None = None
     sha256: str = ""  # of its file
     spells_numbers: bool = False  # some of its text was stored as numbers, and so has a decimal point
+    find_numbers: Callable[[pl.Series, pl.Series], pl.Series] | None = None  # which, in a column at some row numbers
     answers: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
@@ -102,6 +103,13 @@ class Table:
         if (kind := first.dtype).is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
             raise DataError(f'{self.source}, column "{name}" holds {kind.base_type()}. Save it as numbers or text.')
         return first.alias("" if name == "*" or name.startswith("^") else name)  # which polars reads as patterns
+
+    def stored_as_numbers(self, name: str) -> pl.Series | None:
+        """Which cells are, and so have lost any zeros at their ends. None for a column that can only hold text."""
+        column = self.column(name)
+        if column.dtype.is_numeric():
+            return column.is_not_null()
+        return self.find_numbers(column, self.row_numbers) if self.find_numbers else None
 
     def text(self, name: str, keep: Sequence[str] = ()) -> pl.Series:
         """Trimmed text, null where a cell is empty or holds a missing-value mark that is not in `keep`."""
