@@ -35,7 +35,7 @@ def test_a_predictor_too_small_to_square_is_refused():
         run(study("y", ["x"]), data=TABLE.with_columns(pl.col("x") * 1e-200))
 
 
-def test_huge_totals_of_providers():
+def test_totals_too_large_to_be_counts_are_refused():
     totals = pl.DataFrame({"name": ["a", "b"], "observed": [9e29, 6], "expected": [9e29, 3]})
-    found = provider_ratios(totals, "observed", "expected", "name").to_json(shareable=True)["each"]
-    assert [each["ratio"]["estimate"] for each in found] == [1, 2] and found[0]["signal"] == 0
+    with pytest.raises(UserError, match="counts of events"):
+        provider_ratios(totals, "observed", "expected", "name")

@@ -158,3 +158,13 @@ def test_a_study_of_only_flagged_charts_claims_no_sensitivity(table, model, stra
             assert np.isnan(metrics["sensitivity"].estimate)
             assert metrics["ppv"].estimate == pytest.approx(partly["y"].mean())
         assert "unknown" in rule.summary and "nan" not in rule.summary
+
+
+def test_a_misspelt_competing_event_is_not_taken_as_censoring(table):
+    named = table.with_columns(pl.col("status").replace_strict({0: "alive", 1: "relapse", 2: "died"}))
+    outcome = TIMED | {"column": "status", "event": "relapse"}
+    with pytest.raises(UserError, match="Say what each means"):
+        fitted(named.filter(pl.col("status") != "alive"), outcome=outcome | {"competing": ["dead"]})
+    model = fitted(named, outcome=outcome | {"competing": ["died"]}).model
+    survivors = named.filter(pl.col("status") != "died")
+    assert validate(model, survivors).n == len(survivors)

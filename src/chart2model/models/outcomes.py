@@ -11,7 +11,7 @@ from chart2model.errors import DataError
 from chart2model.fitting.arrays import Bools, Floats
 from chart2model.models.document import Document
 from chart2model.models.target import OutcomeType, Target
-from chart2model.tables.labels import label_key, quoted, read_labels, read_outcome
+from chart2model.tables.labels import is_yes_or_no, label_key, quoted, read_labels, read_outcome
 from chart2model.tables.numbers import holds_numbers, read_numbers
 from chart2model.tables.table import Table
 
@@ -98,13 +98,15 @@ def _time_to_event(table: Table, asked: OutcomeSection, time: str) -> ReadOutcom
         named = [event, *asked.competing, *asked.censored]
         places = labels.positions_in(named)
         rest = [labels.levels[int(code)] for code in np.unique(labels.codes[places < 0])]
-        if not asked.event or len(set(map(label_key, named))) < len(named) or len(rest) > (not asked.censored):
+        competing = (places > 0) & (places <= len(asked.competing))
+        # Where no row has the competing event, the label left over may be that event, spelled otherwise.
+        may_be_left = not asked.censored and (competing.any() or is_yes_or_no(rest))
+        if not asked.event or len(set(map(label_key, named))) < len(named) or len(rest) > may_be_left:
             raise DataError(
                 f'{table.source}, column "{name}" holds {", ".join(map(quoted, sorted(labels.levels)[:6]))}. Say what '
                 "each means, once: event = ..., competing = [...] and censored = [...] under [outcome], or --event, "
-                "--competing and --censored. One label may be left over, and it means censored."
+                "--competing and --censored. If rows have the others, one label may be left over to mean censored."
             )
-        competing = (places > 0) & (places <= len(asked.competing))
         status = np.where(np.isnan(places), np.nan, (places == 0) + 2 * competing)
         censored = next(iter([*asked.censored, *rest]), None)
     times = read_numbers(table, time)

@@ -28,5 +28,10 @@ class Target(Document):
         return self.label or (self.column if plain else f"{self.column} = {self.event}")
 
     @property
+    def censoring(self) -> list[str]:
+        """The labels that mean no event."""
+        return self.censored or ([self.non_event] if self.non_event else [])
+
+    @property
     def is_risk(self) -> bool:
         return self.type in ("binary", "time-to-event")

@@ -94,7 +94,14 @@ def new_patients(
         event = event or ((target.event or None) if competing or censored else None)
         asked = asked_outcome(outcome, event, time, target.horizon, competing, censored)
     else:
-        asked = asked_outcome(outcome, target.event, time, target.horizon, target.competing, target.censored)
+        asked = asked_outcome(
+            outcome,
+            target.event,
+            time,
+            target.horizon,
+            target.competing,
+            target.censoring if target.competing else target.censored,
+        )
     if target.competing and not asked.competing:
         remarks.append(
             "The model allows for competing events, and none was named here. If there are any, use --competing."
@@ -127,7 +134,7 @@ def asked_outcome(
 
 def _coded_alike(target: Target, table: Table, column: str) -> bool:
     """The study's labels hold only if the new outcome is coded as the study's was: 1 may mean something else here."""
-    known = [target.event, *target.competing, *(target.censored or ([target.non_event] if target.non_event else []))]
+    known = [target.event, *target.competing, *target.censoring]
     if not target.event:
         return False
     unknown = read_labels(table, column).positions_in(known)

@@ -12,7 +12,7 @@ from chart2model.exports import ShownAsReport
 from chart2model.fitting.arrays import Bools, Floats, Ints
 from chart2model.fitting.totals import totals_by
 from chart2model.metrics.assessment import Topic
-from chart2model.metrics.disclosure import FEWEST, hidden_rows, is_small
+from chart2model.metrics.disclosure import hidden_rows, is_small
 from chart2model.metrics.metric import metrics_frame
 from chart2model.metrics.predictions import Predictions
 from chart2model.metrics.ratios import MOST_PERIODS, Alarm, Ratios, drift_alarm
@@ -50,11 +50,7 @@ def ratios_of(rows: Rows, risk: Floats, group: Ints, names: list[str]) -> Ratios
 
 
 def _hidden(ratios: Ratios) -> Bools:
-    return (
-        is_small(np.ceil(ratios.observed).clip(max=FEWEST).astype(np.intp))
-        if ratios.counts is None
-        else hidden_rows(ratios.counts)
-    )
+    return is_small(np.ceil(ratios.observed).astype(np.intp)) if ratios.counts is None else hidden_rows(ratios.counts)
 
 
 @dataclass(frozen=True)
@@ -103,6 +99,7 @@ def provider_ratios(
     for name in (observed, expected):
         values = read_numbers(table, name)
         table.refuse(name, pl.Series(~(values >= 0)), "a missing or negative number", "Give every row its total.")
+        table.refuse(name, pl.Series(values > 1e12), "a number over a million million", "Give counts of events.")
         totals.append(totals_by(grouping.codes, values))
     if len(grouping.names) > 3:
         is_total = np.all([np.isclose(2 * each, each.sum(), rtol=2e-3) for each in totals], axis=0)[grouping.codes]
