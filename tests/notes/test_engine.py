@@ -58,6 +58,20 @@ EXAMPLES = [
     "FAMILY HISTORY: The patient has [[asthma|h]], and her mother had [[gout|ho]].",
     "PAST MEDICAL HISTORY: [[Gout|h]], currently with a [[flare|]].",
     "Denies pain in the chest, swelling of either leg, shortness of breath at night, loss of weight or [[fever|n]].",
+    "Denies:\n- [[fever|n]]\n\nHistory of:\n- [[gout|h]]\n\nReports:\n- [[cough|]]",
+    "Denies [[fever|n]], non-cardiac [[pain|n]] or [[cough|n]].",
+    "[[Asthma|]], [[stroke|n]]: no",
+    "[[Asthma|]]    [[Stroke|n]]: No",
+    "[[Asthma|]] [x] [[Stroke|n]] [ ]",
+    "FAMILY HISTORY: [[Gout|ho]].\n\nShe came in with a [[cough|]].",
+    "No word from Dr. Reed about [[angina|n]].",
+    "Denies [[fever|n]] (but has [[chills|]]) or [[cough|n]].",
+    "[[Fever|]] and [[cough|]]; [[cultures|n]] were negative.",
+    "Is [[pain|n]]-free, with a [[cough|]].",
+    "Free [[fluid|]] is seen.",
+    "[[Asthma|u]]? Will see.",
+    "Allergic to nuts.\n[[Gout|]] [x] Yes [ ] No\n[[Stroke|n]] [ ] Yes [x] No",
+    "Denies:\n- [[fever|n]]\n[[Cough|]] is worse.",
     "Denies:<ul><li>[[fever|n]]</li><li>[[chills|n]]</li></ul>",
     "She doesn&#39;t have [[fever|n]].",
     "<p>No <b>[[fever|n]]</b></p><p>[[Cough|]]</p>",
@@ -137,6 +151,15 @@ def test_each_flag_names_its_cue_or_section():
 )
 def test_what_matches(text, terms, expected):
     assert [text[start:end] for start, end in found(text, terms).select("start", "end").rows()] == expected
+
+
+def test_a_cue_within_a_term_sets_nothing():
+    mentions = found("Has hepatitis without coma and gout.", ["hepatitis without coma", "gout"])
+    assert mentions["negated"].to_list() == [False, False]
+
+
+def test_a_plural_that_is_listed_is_its_own_concept():
+    assert found("On steroids.", {"one": ["steroid"], "many": ["steroids"]})["concept"].to_list() == ["many"]
 
 
 WORDS = st.sampled_from(["ab", "cd", "ef", "gh"])

@@ -123,6 +123,46 @@ def test_medications(text, expected):
     assert tags(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("HPI: She had to start metformin, which suits her.", {"metformin bda"}),
+        ("HPI: She started metformin today.", {"metformin a"}),
+        ("HPI: She started metformin in 2019.", {"metformin bda"}),
+        ("PLAN: Started metformin.", {"metformin a"}),
+        ("PLAN: Start metformin, first dose given.", {"metformin da"}),
+        ("HPI: Takes aspirin, which she stopped for a week.\n\nPLAN: Continue aspirin.", {"aspirin bda"}),
+        ("MEDICATIONS: Aspirin.\n\nPLAN: Stop aspirin for the scope. Resume aspirin after it.", {"aspirin bda"}),
+        (
+            "MEDICATIONS: Actos.\n\nPLAN: Januvia instead of Actos. Start Januvia.",
+            {"thiazolidinedione bd", "DPP4 inhibitors a"},
+        ),
+        ("PLAN: Do not stop aspirin.", {"aspirin bda"}),
+        ("PLAN: Do not discontinue aspirin.", {"aspirin bda"}),
+        ("PLAN: Start a statin if it stays high.", set()),
+        ("HPI: She was given aspirin last week.", {"aspirin b"}),
+        (EMERGENCY + "He was given aspirin, and will continue it.", {"aspirin da"}),
+        (
+            DISCHARGE + "MEDICATIONS ON ADMISSION: Actos.\n\nDISCHARGE MEDICATIONS: Zocor.",
+            {"thiazolidinedione b", "statin bda"},
+        ),
+        (DISCHARGE + "BP 150/95.", {"high bp b"}),
+        (DISCHARGE + "BP 150/95 at discharge.", {"high bp d"}),
+        ("HPI: BP 150/95.\n\nEXAM: Looks well.", {"high bp b"}),
+        (EMERGENCY + "PAST MEDICAL HISTORY: A1c 9.", {"A1C b"}),
+        (EMERGENCY + "ASSESSMENT: NSTEMI.", {"event d"}),
+        (EMERGENCY + "ASSESSMENT: NSTEMI in 2019.", {"event b"}),
+        ("ASSESSMENT: NSTEMI.", {"event b"}),
+        (EMERGENCY + "CHIEF COMPLAINT: Angina.", {"symptom bd"}),
+        ("Had an MI; today feels well.", {"event b"}),
+        ("CATH REPORT\n\nFINDINGS: The LAD has a 90% stenosis. PCI was performed.", {"test d", "event d"}),
+        ("CATH REPORT\n\nHISTORY: A cath in 2019 showed a 90% LAD stenosis.", {"test b"}),
+    ],
+)
+def test_times(text, expected):
+    assert tags(text) == expected
+
+
 def test_each_tag_has_its_evidence():
     text = "😀 Seen today.\r\nBP 150/80. Takes Lipitor."
     rows = risk_factors(notes(text)).drop_nulls("start").unique("evidence", maintain_order=True)
