@@ -72,6 +72,8 @@ EXAMPLES = [
     "[[Asthma|u]]? Will see.",
     "Allergic to nuts.\n[[Gout|]] [x] Yes [ ] No\n[[Stroke|n]] [ ] Yes [x] No",
     "Denies:\n- [[fever|n]]\n[[Cough|]] is worse.",
+    "[[Stroke|n]]:\nNo\n[[Asthma|]]:\nYes",
+    "No [[fever|n]] or [[referred pain|n]].",
     "Denies:<ul><li>[[fever|n]]</li><li>[[chills|n]]</li></ul>",
     "She doesn&#39;t have [[fever|n]].",
     "<p>No <b>[[fever|n]]</b></p><p>[[Cough|]]</p>",

@@ -2,12 +2,14 @@
 
 import polars as pl
 import pytest
+from support import ROOT
 
-from chart2model.text import risk_factors
+from chart2model.text import risk_factors, score
 from chart2model.text.lexicon import load_lexicon
 from chart2model.text.note import Note
 from chart2model.text.risk.rules import RiskReader
 
+SAMPLES = ROOT.parent / "shared" / "data" / "notes"
 DISCHARGE = "DISCHARGE SUMMARY\n\n"
 EMERGENCY = "EMERGENCY DEPARTMENT NOTE\n\n"
 
@@ -139,6 +141,10 @@ def test_medications(text, expected):
         ),
         ("PLAN: Do not stop aspirin.", {"aspirin bda"}),
         ("PLAN: Do not discontinue aspirin.", {"aspirin bda"}),
+        ("MEDICATIONS GIVEN: aspirin.", {"aspirin d"}),
+        ("MEDICATIONS: Aspirin.\n\nHPI: She stopped aspirin in 2019.", {"aspirin bda"}),
+        ("HPI: She had to stop niacin in 2019.", {"niacin b"}),
+        ("CABG in 2 weeks.", set()),
         ("PLAN: Start a statin if it stays high.", set()),
         ("HPI: She was given aspirin last week.", {"aspirin b"}),
         (EMERGENCY + "He was given aspirin, and will continue it.", {"aspirin da"}),
@@ -161,6 +167,15 @@ def test_medications(text, expected):
 )
 def test_times(text, expected):
     assert tags(text) == expected
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="../shared/data/notes is absent")
+@pytest.mark.parametrize(
+    ("texts", "labels", "most"), [("labelled.jsonl", "labels.csv", 108), ("typed.jsonl", "typed-labels.csv", 49)]
+)
+def test_errors_on_the_notes_that_the_rules_were_written_from_do_not_grow(texts, labels, most):
+    [system] = score(SAMPLES / labels, risk_factors(SAMPLES / texts)).to_dict()["systems"].values()
+    assert system["false_positives"] + system["false_negatives"] <= most
 
 
 def test_each_tag_has_its_evidence():
