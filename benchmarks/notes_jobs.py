@@ -47,10 +47,10 @@ TIMELINE = ("timeline notes.jsonl --out out.csv", "c2m.write_timelines(text.time
 ASSESS = ("", "for span in spans: text.assess(*span)", "spans")
 
 JOBS = [
-    notes_job("`notes mentions`, 1,000 terms", dictated, 60_000, *MENTIONS, peer=EDS_NLP),
-    notes_job("`notes mentions`, 100,000 terms", partial(dictated, terms=100_000), 60_000, *MENTIONS, peer=EDS_NLP),
+    notes_job("`notes mentions`, 1,000 terms", dictated, 200_000, *MENTIONS, peer=EDS_NLP),
+    notes_job("`notes mentions`, 100,000 terms", partial(dictated, terms=100_000), 200_000, *MENTIONS, peer=EDS_NLP),
     notes_job("`notes mentions`, one endless line", one_line, 20_000, *MENTIONS),
-    notes_job("`notes risk-factors`", dictated, 40_000, *RISK_FACTORS, peer=EDS_NLP),
+    notes_job("`notes risk-factors`", dictated, 100_000, *RISK_FACTORS, peer=EDS_NLP),
     notes_job("`notes risk-factors`, notes rich in them", rich, 20_000, *RISK_FACTORS, peer=EDS_NLP),
     notes_job("`notes risk-factors`, one endless line", one_line, 5_000, *RISK_FACTORS),
     notes_job("`notes measurements`", dictated, 60_000, *MEASUREMENTS),

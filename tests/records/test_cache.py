@@ -37,7 +37,7 @@ def test_a_file_that_is_lost_or_cut_short_is_made_again(counts, tmp_path, patter
     assert counts() == [1, 0]
 
 
-@pytest.mark.parametrize("step", ["records.dealer.append_events", "features.shard_work.cohort_rows"])
+@pytest.mark.parametrize("step", ["records.ingest.append_events", "features.shard_work.cohort_rows"])
 def test_a_full_disk(counts, tmp_path, monkeypatch, step):
     shutil.rmtree(tmp_path / "cache")
     with monkeypatch.context() as patch, pytest.raises(UserError, match="Free some space"):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from chart2model.cores import cached_property
 from chart2model.errors import DataError
 from chart2model.records.account import Account
-from chart2model.records.event_files import append_events, packed
+from chart2model.records.event_files import packed
 from chart2model.records.frames import UNLINKED_EVENTS, shard_folder
 from chart2model.records.hash_index import HashIndex
 from chart2model.records.last_day import LastDay
@@ -89,14 +89,11 @@ class Dealer:
             self.note_types |= set(frame["note_type"].drop_nulls().unique())
         return self.account.drop(table, "no text", frame, pl.col("text").str.len_bytes().fill_null(0) == 0)
 
-    def deal_events(self, frames: Iterable[pl.DataFrame]) -> int:
-        total = 0
+    def sorted_events(self, frames: Iterable[pl.DataFrame]) -> Iterator[list[tuple[Path, NDArray[np.void]]]]:
+        """A batch at a time: each shard's folder, and its rows."""
         for frame in _gathered(frames, EVENT_BYTES_HELD):
-            total += frame.height
             rows = packed(frame, UNLINKED_EVENTS)
-            for folder, own in self._by_shard(frame):
-                append_events(folder, rows.take(own))
-        return total
+            yield [(folder, rows.take(own)) for folder, own in self._by_shard(frame)]
 
     def deal(self, name: str, frames: Iterable[pl.DataFrame]) -> int:
         total = 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from chart2model.errors import DataError
 from chart2model.records import cells
 from chart2model.records.catalogue import Catalogue
 from chart2model.records.dealer import Dealer
+from chart2model.records.event_files import append_events
 from chart2model.records.frames import PATIENTS, completed, shard_folder
 from chart2model.records.kinds import Kinds
 from chart2model.records.source import Source
@@ -39,8 +41,7 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
     dealer.last_day.saw(patients["death_date"])
     del patients
     kinds = Kinds(dealer.account)
-    with _ahead(source.events()) as parts, _ahead(map(kinds.encode, map(dealer.usable_events, parts))) as events:
-        counts = {"events": dealer.deal_events(events)}
+    counts = {"events": _deal_events(source, dealer, kinds)}
     counts["periods"] = dealer.deal("periods", map(dealer.usable_periods, source.periods()))
     with _ahead(source.notes()) as parts:
         counts["notes"] = dealer.deal("notes", map(dealer.usable_notes, parts))
@@ -67,6 +68,20 @@ def ingest(source: Source, folder: Path, input_bytes: int) -> dict[str, Any]:
         "last_date": dealer.last_day.settled(source.account).isoformat(),
         "note_types": sorted(dealer.note_types),
     }
+
+
+def _deal_events(source: Source, dealer: Dealer, kinds: Kinds) -> int:
+    """Reading, encoding, sorting and writing go on at once."""
+    total = 0
+    with (
+        _ahead(source.events()) as parts,
+        _ahead(map(kinds.encode, map(dealer.usable_events, parts))) as events,
+        _ahead(dealer.sorted_events(events)) as batches,
+    ):
+        for folder, rows in chain.from_iterable(batches):
+            append_events(folder, rows)
+            total += len(rows)
+    return total
 
 
 def _refuse_spoiled(codings: pl.DataFrame) -> None:

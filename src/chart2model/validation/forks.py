@@ -1,4 +1,4 @@
-"""Shares out work that goes in Python, which threads cannot. Forks have the rows already, and start at once."""
+"""Shares out resamples. Threads would wait on each other for Python; forks do not, and have the rows already."""
 
 import multiprocessing
 import os
@@ -8,21 +8,23 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextvars import Context
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
-from chart2model.cores import in_order, sharing_cores, threads_allowed
+from chart2model.cores import in_order, threads_allowed
 
 Result = TypeVar("Result")
 _forked_work: Callable[[int], Any]
 
 
+def can_fork() -> bool:
+    return threads_allowed() > 1 and sys.platform == "linux" and not multiprocessing.current_process().daemon
+
+
 def in_forks(work: Callable[[int], Result], count: int) -> Iterator[Result]:
-    """The results in order. Where forks cannot be made, it is done here."""
+    """The results in order."""
     processes = min(threads_allowed(), count)
-    if processes == 1 or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        yield from map(work, range(count))
-        return
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_fork, (work,))
     try:
         with warnings.catch_warnings():
@@ -46,5 +48,4 @@ def _start_fork(work: Callable[[int], Any]) -> None:
 
 
 def _work_in_fork(number: int) -> Any:
-    with sharing_cores(1):
-        return _forked_work(number)
+    return Context().run(_forked_work, number)  # where no cores are allowed, so nothing is shared out twice
