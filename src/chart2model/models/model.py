@@ -10,7 +10,7 @@ from pydantic import Field, SerializeAsAny, field_validator, model_validator
 from chart2model.errors import ModelError
 from chart2model.fitting.arrays import Floats
 from chart2model.models.admission import DesignColumns
-from chart2model.models.column import Column, Columns
+from chart2model.models.column import Columns
 from chart2model.models.document import Document
 from chart2model.models.imputation import Imputer, filled, imputed
 from chart2model.models.predictors import Category, Number, Predictor
@@ -135,9 +135,6 @@ class Model(Part, _Heading):
             return self
         outcome = self.outcome.model_copy(update={"horizon": horizon})
         return super().at_horizon(horizon).model_copy(update={"outcome": outcome, "threshold": None})
-
-    def typical_risk(self) -> float:
-        return float(self.risk({name: Column.of([np.nan]) for name in self.names}, 1).flat[0])
 
 
 def as_model(rows: Rows, fill: Mapping[str, float], parameters: Parameters) -> Model:
