@@ -40,6 +40,12 @@ def inputs(job: Job, scratch: Path) -> list[Path]:
     return [scratch / str(size) for size in sizes]
 
 
+def gain_from_cores(job: Job, large: Path) -> str:
+    """Both warm up on the large input, since memory that is new to a process can cost as much as the work."""
+    [one], [every] = (library_on(job, large, large, one_core=pinned)[0] for pinned in (True, False))
+    return figure(one.wall / every.wall)
+
+
 def row(job: Job, scratch: Path, alone: bool, quick: bool) -> dict[str, str]:
     small, tenth, large = inputs(job, scratch)
     ends = [small, large] if job.large else [small]
@@ -54,8 +60,7 @@ def row(job: Job, scratch: Path, alone: bool, quick: bool) -> dict[str, str]:
         if job.large:
             cells["10× size"] = figure(ours[large].cpu / ours[tenth].cpu)
         if ours[large].cpu > WORTH_SHARING and not quick:
-            [pinned], _ = library_on(job, small, large, one_core=True)
-            cells["2 cores"] = figure(pinned.wall / ours[large].wall)
+            cells["2 cores"] = gain_from_cores(job, large)
         if job.peer and not alone:
             compared = [small, tenth] if job.peer.slow else ends
             theirs = peer_on(job.peer, small, *compared)

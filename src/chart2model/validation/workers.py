@@ -9,7 +9,7 @@ from chart2model.validation.forks import can_fork, in_forks
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and how much there is
-SMALL_FITS_WORTH_FORKS, ROWS_OF_A_SMALL_FIT = 50, 5000
+SMALL_FITS_WORTH_FORKS, ROWS_OF_A_SMALL_FIT = 100, 5000
 ROWS_BETTER_IN_THREADS = 75_000  # numpy then leaves Python idle, and results are costly to send back
 
 
