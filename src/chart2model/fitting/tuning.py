@@ -13,6 +13,7 @@ from chart2model.fitting.losses import Loss
 PENALTIES = 100
 PATIENCE = 10  # penalties past the best before the search may stop
 STRIDE = 5
+UNTRIED = 1e300  # in place of a deviance. Not infinite, as one that has overflowed is
 
 Rule = Literal["min", "1se"]
 
@@ -20,7 +21,7 @@ Rule = Literal["min", "1se"]
 @dataclass(frozen=True)
 class Tuning:
     penalties: Floats  # falling
-    deviance: Floats  # per held-out row; infinite where the penalty was not tried
+    deviance: Floats  # per held-out row
     standard_error: Floats
 
     def choice(self, rule: Rule) -> int:
@@ -30,7 +31,7 @@ class Tuning:
     def untried_beside(self, rule: Rule) -> int | None:
         chosen = self.choice(rule)
         beside = (each for each in (chosen + 1, chosen - 1) if 0 <= each < len(self.penalties))
-        return next((each for each in beside if np.isinf(self.deviance[each])), None)
+        return next((each for each in beside if self.deviance[each] == UNTRIED), None)
 
 
 def penalty_grid(path: Path, count: int = PENALTIES) -> Floats:
@@ -57,7 +58,7 @@ def cross_validate_penalties(
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     paths = [Path(matrix, loss.without(part), alpha) for part in parts]
     sizes = np.array([loss.mass[part].sum() for part in parts])
-    means, errors = np.full((2, len(penalties)), np.inf)
+    means, errors = np.full((2, len(penalties)), UNTRIED)
 
     def try_penalty(number: int) -> None:
         def deviance_in(fold: int) -> float:
