@@ -6,7 +6,6 @@ Usage: models_honesty.py noise|signal [SEEDS [METHOD ...]]
 """
 
 import sys
-import time
 
 import numpy as np
 import polars as pl
@@ -52,12 +51,11 @@ def on_signal(method, seed):
 
 def main(kind="noise", seeds="20", *methods):
     measure, title = {"noise": (on_noise, "Mean c-statistic"), "signal": (on_signal, "Mean bias")}[kind]
-    print(f"| Method | {title} | Standard error | CPU s a run |\n|---|---|---|---|")
+    print(f"| Method | {title} | Standard error |\n|---|---|---|")
     for method in methods or METHODS:
-        start = time.process_time()
         values = [measure(method, seed) for seed in range(int(seeds))]
-        each, error = (time.process_time() - start) / len(values), np.std(values) / np.sqrt(max(len(values) - 1, 1))
-        print(f"| {method} | {np.mean(values):.3f} | {error:.3f} | {each:.1f} |", flush=True)
+        error = np.std(values) / np.sqrt(max(len(values) - 1, 1))
+        print(f"| {method} | {np.mean(values):.3f} | {error:.3f} |", flush=True)
 
 
 if __name__ == "__main__":
