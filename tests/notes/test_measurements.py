@@ -179,3 +179,12 @@ def test_only_the_notes_own_day_shows_the_order_and_not_its_anniversary():
     settings = ReadSettings(date_order="month-first")
     assert find_dates(note("On 10/03/2019."), settings=settings)["date"][0] == date(2019, 10, 3)
     assert find_dates(note("On 10/03/24."), settings=settings)["date"][0] == date(2024, 3, 10)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [("31stMarch", "2020-03-31"), ("1stFeb 2019", "2019-02-01"), ("2nd September 2019", "2019-09-02")],
+)
+def test_a_month_may_follow_the_days_ending_without_a_space(written, expected):
+    notes = pl.DataFrame({"note_id": ["1"], "date": ["2020-06-01"], "text": [f"Seen on {written}."]})
+    assert list(map(str, find_dates(notes)["date"])) == [expected]

@@ -19,6 +19,7 @@ DAYS_AHEAD = 31
 VAGUE_COUNT = 3  # "years ago" and "several months ago" are placed in time, but given no date
 NUMERIC = re.compile(r"(?<![\d/.-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d/])")
 LINE = re.compile(".+")
+WORD = re.compile(r"(?:\d(?:st|nd|rd|th))?([a-z]+)")  # the month in 31stMarch, without the day's ending
 BEFORE_DAY = re.compile(r"(?:\b(?:on|from|labs|dated?)|^|\n|\()[\s:]*$")
 LOOKS_BACK = re.compile(r"\b(last|since)\s+$")
 BEFORE_MONTH = re.compile(r"\b(?:in|since|quit|until)\s+$")
@@ -158,7 +159,7 @@ class Calendar:
     ) -> Iterator[datetime.date]:
         kind = match.lastgroup or ""
         numbers = [int(digits) for digits in re.findall(r"\d+", match[kind])]
-        named = [self.words.months[word] for word in re.findall(r"[a-z]+", match[kind]) if word in self.words.months]
+        named = [self.words.months[word] for word in WORD.findall(match[kind]) if word in self.words.months]
         forms: list[tuple[int | None, int, int]]
         if kind == "iso":
             forms = [(numbers[0], numbers[1], numbers[2])]
