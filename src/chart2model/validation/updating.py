@@ -140,13 +140,14 @@ def update(
             assert isinstance(everyone, Evaluation) and aim
             topic = replace(topic, threshold=best_cut(everyone.predictions, aim).threshold)
         decision, threshold = topic, topic.threshold
+    source = new.table.origin
     origin = {
         "parent": {"title": parent.title, "sha256": fingerprint(parent), "origin": parent.origin},
         "update": made.method,
         "n": len(rows),
         "performance": after.performance.metrics_dict(),
         "case_mix": case_mix_of(rows, risk, made.model.names),
-        "data": {"name": table.source, "sha256": new.table.origin.sha256},
+        "data": {"name": table.source, "sha256": source.sha256},
         "versions": {"chart2model": __version__},
     }
     updated = made.model.model_copy(update={"outcome": rows.target, "threshold": threshold, "origin": origin})
@@ -155,9 +156,7 @@ def update(
     left_out = rows_left_out(new.admitted.left_out)
     notes = [*left_out, *new.remarks, *made.remarks, *after.remarks, *(decision.worries if decision else ())]
     notes += [unsampled_remark(unsampled)] if unsampled else []
-    return Updated(
-        updated, made, method, before.performance, after.performance, basis, rows, new.table.origin, decision, notes
-    )
+    return Updated(updated, made, method, before.performance, after.performance, basis, rows, source, decision, notes)
 
 
 def fingerprint(model: Model) -> str:
